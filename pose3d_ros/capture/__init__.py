@@ -1,0 +1,1 @@
+"""Frames from topics, videos and bags, and their grouping into sets."""

@@ -1,0 +1,1 @@
+"""From several views' poses to one tracked body per person."""

@@ -1,0 +1,1 @@
+"""From one view's keypoints to a 3D pose."""

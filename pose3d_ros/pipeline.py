@@ -1,0 +1,173 @@
+"""A frame set in, people out. No I/O: the node and the command line both call this."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pose3d_ros.capture.frames import FrameSet
+from pose3d_ros.errors import InputError
+from pose3d_ros.fusion.fuser import Fuser
+from pose3d_ros.fusion.tracks import Person
+from pose3d_ros.lens import Lens
+from pose3d_ros.lifting.lifter import Lifter
+from pose3d_ros.lifting.sightings import Sightings
+from pose3d_ros.lifting.timeline import Timeline
+from pose3d_ros.limits import check_camera_count
+from pose3d_ros.rig.calibrator import MOTION_WINDOW, Calibrator
+from pose3d_ros.rig.cameras import Camera, Rig
+from pose3d_ros.rig.solver import Scale
+from pose3d_ros.skeleton import BODY, TYPICAL_HEIGHT, Array
+from pose3d_ros.views import ViewSet
+from pose3d_ros.vision.detector import Detector, Hint
+
+_LONGEST_GAP = 2.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What users may choose."""
+
+    backend: str = "auto"
+    """`auto`, `tensorrt`, `cuda` or `openvino`."""
+    model: str = "auto"
+    """The keypoint network: `full`, `heavy`, or `auto` for Heavy on a GPU and Full on a CPU."""
+    lifter: Path | None = None
+    fbi_heads: Path | None = None
+    scale: Scale = Scale()  # noqa: RUF009 - frozen
+
+
+@dataclass(frozen=True)
+class Result:
+    """One frame set's people, in the world frame of its rig."""
+
+    stamp: float
+    people: list[Person]
+    rig: Rig
+    locked: bool
+    views: ViewSet
+    sightings: Sightings
+    """This set's lifts, one for each person in each view."""
+    matches: list[list[int]]
+    """For each person seen, the tracklets of `sightings` that agree on them."""
+
+
+class Pipeline:
+    """Make it and call it in one thread."""
+
+    def __init__(
+        self, cameras: Sequence[str] | Rig, settings: Settings | None = None, solver: Executor | None = None
+    ) -> None:
+        """Start from the cameras' names, or from a known rig.
+
+        With a `solver` to calibrate on, no call waits for a search or a solve, as live cameras
+        need. Without one, the same input always gives the same result.
+        """
+        rig = cameras if isinstance(cameras, Rig) else Rig(tuple(Camera(name) for name in cameras))
+        check_camera_count(len(rig.cameras))
+        self._settings, self._live = settings or Settings(), solver is not None
+        self.lifter = Lifter(self._settings.lifter, self._settings.backend)
+        self.timeline = Timeline(len(rig.cameras), MOTION_WINDOW)
+        self.calibrator = Calibrator(rig, self._settings.scale, self.timeline, solver)
+        self.fuser = Fuser((self._settings.scale.height or TYPICAL_HEIGHT) / TYPICAL_HEIGHT)
+        self.lenses: Mapping[int, Lens] = {}
+        """Lenses that the cameras' drivers report, by camera. Used while the image size matches."""
+        self._detector: Detector | None = None
+        self._last: Result | None = None
+        self._stamp: float | None = None
+        self._witnessed = -np.inf
+
+    @property
+    def detector(self) -> Detector:
+        """The 2D stage, loaded at first use: keypoints from elsewhere don't need it."""
+        if self._detector is None:
+            chosen, cameras = self._settings, len(self.calibrator.rig.cameras)
+            self._detector = Detector(cameras, chosen.model, chosen.backend, chosen.fbi_heads, self._live)
+        return self._detector
+
+    def process(self, frames: FrameSet) -> Result:
+        """From images."""
+        self._check_count(len(frames.frames))
+        return self.lift(self.detector(frames, self._hints()))
+
+    def lift(self, views: ViewSet) -> Result:
+        """From any detector's keypoints."""
+        return self.fuse(views, self.witness(views))
+
+    def witness(self, views: ViewSet) -> Sightings:
+        """Lift each view on its own, and add the lifts to the timeline."""
+        self._check_count(len(views.views))
+        if not -0.2 < views.stamp - self._witnessed < _LONGEST_GAP:
+            self.restart_tracks()
+        self._witnessed = views.stamp
+        self._follow_lenses(views)
+        sightings = self.lifter(views, self.calibrator.rig.lenses)
+        self.timeline.add(views, sightings)
+        return sightings
+
+    def fuse(self, views: ViewSet, own: Sightings) -> Result:
+        """Improve the rig with the timeline's sightings at this set's time, and fuse them."""
+        stamp = views.stamp if self._stamp is None else max(views.stamp, self._stamp + 1e-6)
+        elapsed, self._stamp = 1 / 30 if self._stamp is None else stamp - self._stamp, stamp
+        calibrator = self.calibrator
+        before, changes = calibrator.rig, calibrator.world_changes
+        sightings = self.timeline.at(stamp, before.delays)
+        calibrator.update(sightings, stamp, elapsed)
+        rig = calibrator.rig
+        if calibrator.world_changes != changes:
+            self._carry_tracks(before, rig)
+        if (sightings.focal != rig.focals[sightings.camera]).any():
+            sightings = sightings.refocused(rig.focals)
+        fused = self.fuser.update(sightings, rig, stamp, elapsed)
+        calibrator.check(fused.offsets, elapsed)
+        self._last = Result(views.stamp, fused.people, rig, calibrator.locked, views, own, fused.groups)
+        return self._last
+
+    def restart_tracks(self) -> None:
+        """Forget the people and keep the rig, as when a recording loops."""
+        self.fuser.tracks.clear()
+        self.lifter.linker.forget()
+        self.timeline.forget()
+        self._stamp = self._last = None
+
+    def close(self) -> None:
+        """Stop the detector's thread."""
+        if self._detector:
+            self._detector.close()
+
+    def _check_count(self, count: int) -> None:
+        if count != (expected := len(self.calibrator.rig.cameras)):
+            raise InputError(f"this set has {count} cameras, but the pipeline was made for {expected}")
+
+    def _follow_lenses(self, views: ViewSet) -> None:
+        for index, view in enumerate(views.views):
+            if view is not None:
+                reported = self.lenses.get(index)
+                if self.calibrator.set_lens(index, view.size, reported if reported and reported.size == view.size else None):
+                    self.lifter.linker.forget(index)
+                    self.timeline.forget(index)
+
+    def _carry_tracks(self, before: Rig, after: Rig) -> None:
+        """Keep each person where the first fixed camera sees them, at the new lens's depth."""
+        anchor = int(np.argmax(1 * before.fixed + after.fixed))
+        old, new = before.cameras[anchor], after.cameras[anchor]
+        rotation = new.R_camera_world.T @ old.R_camera_world
+        for track in self.fuser.tracks:
+            seen_at: Array = old.from_world(track.centre) * [1, 1, new.lens.focal[0] / old.lens.focal[0]]
+            track.carry(rotation, new.to_world(seen_at) - rotation @ track.centre)
+            track.forget_lengths()
+
+    def _hints(self) -> list[Hint]:
+        """Where the people tracked in 3D should be in the fixed cameras that don't see them."""
+        if self._last is None:
+            return []
+        hints = []
+        for index in np.flatnonzero(self._last.rig.fixed).tolist():
+            for person in self._last.people:
+                if index not in person.keypoints:
+                    pixels, inside = self._last.rig.cameras[index].project(person.joints)
+                    if inside[BODY].sum() >= 6:
+                        hints.append(Hint(index, person.id, pixels))
+        return hints

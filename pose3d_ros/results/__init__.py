@@ -1,0 +1,1 @@
+"""Keypoints and result files, drawings and exports."""

@@ -1,0 +1,1 @@
+"""The cameras: their model, their self-calibration and their file."""

@@ -1,0 +1,184 @@
+"""Keeps the rig up to date while people move: collects, solves, locks, and notices bumps."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from functools import partial
+
+import numpy as np
+
+from pose3d_ros.lens import Lens
+from pose3d_ros.lifting.sightings import Sightings
+from pose3d_ros.lifting.timeline import Timeline
+from pose3d_ros.rig.cameras import Rig, Trust
+from pose3d_ros.rig.delays import find_delays
+from pose3d_ros.rig.health import Health
+from pose3d_ros.rig.instant import place_loose_cameras
+from pose3d_ros.rig.keyframes import SETTLING, Keyframes, cut_keyframe
+from pose3d_ros.rig.refining import blend, hold_frame
+from pose3d_ros.rig.solver import Scale, level_known_rig, solve, solve_alone
+from pose3d_ros.skeleton import Array
+
+MOTION_WINDOW = 8.0
+"""Seconds of motion that clocks are compared on."""
+
+_KEYFRAME_PERIOD = 0.08
+_FIRST_SOLVE, _UNLOCKED_PERIOD, _LOCKED_PERIOD = 0.25, 1.0, 10.0
+_BLEND_SECONDS = 1.0
+_log = logging.getLogger(__name__)
+
+
+def _solve_job(solver: Callable[[Rig, Sightings], Rig], rig: Rig, keyframes: Sightings, motion: Sightings) -> tuple[Rig, Array]:
+    return solver(rig, keyframes), find_delays(motion, rig.delays)
+
+
+class Calibrator:
+    """Solves on `executor` if given one; else in line, which makes results repeatable."""
+
+    def __init__(self, rig: Rig, scale: Scale, timeline: Timeline, executor: Executor | None = None) -> None:
+        """Cameras that come locked are used at once, but count as locked only once they agree."""
+        self.unproven = rig.trusts == Trust.LOCKED
+        self.rig, self._scale, self._timeline, self._executor = rig, scale, timeline, executor
+        self._refine = True
+        self.world_changes = 0
+        """Counts the times that the world frame or the cameras in it jumped."""
+        self.solves = 0
+        self._keyframes, self._health = Keyframes(len(rig.cameras)), Health(len(rig.cameras))
+        self._job: Future[tuple[Rig, Array]] | None = None
+        self._target: Rig | None = None
+        self._blend_left = self._since_keyframe = self._since_solve = self._unsettled = self._since_delays = 0.0
+        self._sized: set[int] = set()
+
+    @property
+    def locked(self) -> bool:
+        """Whether the rig is well determined and agrees with what is seen."""
+        return self.rig.locked and (self.unproven.sum() <= (self.rig.trusts == Trust.LOCKED).sum() - 2)
+
+    def adopt(self, rig: Rig) -> None:
+        """Use a rig solved from the whole recording, and solve again only for a camera that moved."""
+        self.rig, self._refine, self._unsettled = rig, False, 5 * _LOCKED_PERIOD
+
+    def set_lens(self, index: int, size: tuple[int, int], measured: Lens | None = None) -> bool:
+        """Follow a camera's image size and its driver's calibration; True if its past is void."""
+        camera, first_sight = self.rig.cameras[index], index not in self._sized
+        self._sized.add(index)
+        if camera.lens.size == size and (measured is None or camera.lens == measured):
+            return False
+        scaled = camera.lens.resized(size) if camera.trust == Trust.LOCKED and first_sight else None
+        if scaled and (measured is None or camera.lens.measured):
+            self.rig = self.rig.with_camera(index, lens=measured or scaled)
+            return False
+        if camera.trust > Trust.LOOSE:
+            _log.warning("camera %d (%s) has another lens or image size now; solving it again", index + 1, camera.name)
+        self.rig = self.rig.with_camera(index, lens=measured or Lens.guess(size))
+        self._demote(index)
+        return True
+
+    def update(self, sightings: Sightings, moment: float, elapsed: float) -> None:
+        """Take in a set's sightings, and bring `rig` up to date for it."""
+        if self._job and self._job.done():
+            job, self._job = self._job, None
+            self._accept(job)
+        if self._target:
+            share = elapsed / max(self._blend_left, elapsed, 1e-9)
+            self.rig, self._blend_left = blend(self.rig, self._target, share), self._blend_left - elapsed
+            self._target = self._target if self._blend_left > 0 else None
+        if not len(sightings):
+            return
+        if not self.rig.fixed[sightings.camera].any() and self.rig.fixed.sum() <= 1 and not (self.rig.trusts[sightings.camera] == Trust.LOOSE).any():
+            self._jump(solve_alone(self.rig, sightings, self._scale))
+        self.rig = place_loose_cameras(self.rig, sightings)
+        self._collect(moment, elapsed)
+        self._since_solve += elapsed
+        self._since_delays += elapsed
+        self._unsettled += elapsed
+        if self._job is None and len(self._keyframes) and self._since_solve >= self._period():
+            self._start_solve(moment)
+
+    def check(self, offsets: Array, elapsed: float) -> None:
+        """Take each camera's disagreement with the fused bodies; see `Health.update`."""
+        self._health.update(offsets, elapsed)
+        self.unproven &= ~self._health.proven()
+        suspect = self._health.suspect()
+        if suspect is None or self.rig.fixed.sum() < 2:
+            return
+        camera = self.rig.cameras[suspect]
+        if camera.trust == Trust.LOCKED:
+            _log.warning("camera %d (%s) no longer agrees with the others; solving it again", suspect + 1, camera.name)
+            self._demote(suspect)
+        else:
+            self.rig, self._target = self.rig.with_camera(suspect, trust=Trust.LOOSE), None
+        self._health.reset(np.arange(len(offsets)))
+
+    def _demote(self, index: int) -> None:
+        self.rig = self.rig.with_camera(index, trust=min(self.rig.cameras[index].trust, Trust.LOOSE))
+        if (self.rig.trusts == Trust.LOCKED).sum() == 1:
+            self.rig = self.rig.with_camera(int(self.rig.trusts.argmax()), trust=Trust.PROVISIONAL)
+        self.unproven &= self.rig.trusts == Trust.LOCKED
+        self._keyframes.forget(index)
+        self._job = self._target = None
+        self._since_solve = self._unsettled = 0.0
+
+    def _collect(self, moment: float, elapsed: float) -> None:
+        self._since_keyframe += elapsed
+        period = _KEYFRAME_PERIOD * (3 if self.rig.locked else 1)
+        if self._since_keyframe >= period:
+            settled = moment - SETTLING + min(self.rig.delays.min(), 0)
+            self._keyframes.add(cut_keyframe(self._timeline, settled, self.rig.delays), self._since_keyframe)
+            self._since_keyframe = 0.0
+
+    def _period(self) -> float:
+        """Seconds of seeing people between solves: short at first, longer as less changes."""
+        misplaced = (self.rig.trusts == Trust.LOOSE).any()
+        if self._is_foreign and self.rig.floor_is_guess:
+            return _UNLOCKED_PERIOD / 2
+        if (self._is_foreign or not self._refine) and not misplaced and self.rig.fixed.any():
+            return np.inf
+        if self.rig.locked:
+            return max(_LOCKED_PERIOD / 2, min(self._unsettled / 3, 6 * _LOCKED_PERIOD))
+        return float(np.clip(self._unsettled / 2, _FIRST_SOLVE, max(_UNLOCKED_PERIOD, min(self._unsettled / 10, _LOCKED_PERIOD))))
+
+    @property
+    def _is_foreign(self) -> bool:
+        """Whether the rig is a checkerboard's, which people's joints wouldn't improve."""
+        return self.rig.scale_source == "calibration file" and bool((self.rig.trusts == Trust.LOCKED).all())
+
+    def _start_solve(self, moment: float) -> None:
+        self._since_solve, motion = 0.0, Sightings.none()
+        if self._since_delays > 2 * _UNLOCKED_PERIOD and not self.rig.locked and len(self.rig.cameras) > 1:
+            self._since_delays, motion = 0.0, Sightings.join(self._timeline.between(moment - MOTION_WINDOW, moment))
+        solver = level_known_rig if self._is_foreign else partial(solve, scale=self._scale)
+        arguments = solver, self._target or self.rig, self._keyframes.sightings(), motion
+        if self._executor:
+            self._job = self._executor.submit(_solve_job, *arguments)
+        else:
+            self._job = Future()
+            self._job.set_result(_solve_job(*arguments))
+
+    def _accept(self, job: Future[tuple[Rig, Array]]) -> None:
+        solved, delays = job.result()
+        self.solves += 1
+        before = self.rig
+        if np.abs(delays - (self._target or before).delays).max() > 0.05:
+            self._retime(delays)
+        elif (before.trusts == Trust.LOCKED).any() and not self._is_foreign:
+            self._target, self._blend_left = hold_frame(solved, before), _BLEND_SECONDS
+            self._health.reset(np.flatnonzero(~before.fixed))
+            self.rig = blend(before, self._target, 0.0)
+        else:
+            self._jump(solved)
+        if self.rig.locked and not before.locked:
+            _log.info("the rig is locked; scale from %s", self.rig.scale_source)
+
+    def _jump(self, rig: Rig) -> None:
+        self.rig, self._target = rig, None
+        self.world_changes += 1
+        self._health.reset(np.flatnonzero(~self.unproven))
+
+    def _retime(self, delays: Array) -> None:
+        """Keyframes cut with the old delays show different moments, so they go."""
+        for index in np.flatnonzero(np.abs(delays - self.rig.delays) > 0.05).tolist():
+            camera = self.rig.cameras[index]
+            _log.info("camera %d (%s): its clock is %+.2f s off, by the motion", index + 1, camera.name, -delays[index])
+            self.rig = self.rig.with_camera(index, delay=float(delays[index]))
+            self._demote(index)

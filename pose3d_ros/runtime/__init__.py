@@ -1,0 +1,1 @@
+"""One way to run a torch module: TensorRT, CUDA or OpenVINO."""

@@ -1,0 +1,1 @@
+"""Motion data, simulated cameras, losses and trainers."""

@@ -1,0 +1,1 @@
+"""Pictures of clothed bodies in known poses, for training the FBI heads."""

@@ -1,0 +1,104 @@
+"""Scores a recording's skeletons and rig against the truth, beside plain triangulation."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from pose3d_ros.assignment import cheapest_pairs
+from pose3d_ros.geometry import cauchy_weight, dot, fit_similarity, nearest_rotation, norm, rotation_angle, transpose, unit
+from pose3d_ros.results.result_file import Skeletons
+from pose3d_ros.rig.cameras import Rig
+from pose3d_ros.skeleton import BODY, Array
+from pose3d_ros.training.rooms import Room
+
+
+def triangulate(rig: Rig, keypoints: Array) -> Array:
+    """The reference: each joint of (..., C, 17, 3) on its own, robustly. NaN without two views."""
+    rays = np.stack([unit(c.lens.rays(keypoints[..., i, :, :2])) @ c.R_camera_world for i, c in enumerate(rig.cameras)], -2)
+    confidence = keypoints[..., 2].swapaxes(-1, -2)
+    across = np.eye(3) - rays[..., :, None] * rays[..., None, :]
+    weights = confidence
+    for knee in (0.15, 0.1, 0.07, 0.06, 0.06, 0.06):
+        weighted = across * weights[..., None, None]
+        points = np.linalg.solve(weighted.sum(-3) + 1e-9 * np.eye(3), (weighted @ rig.positions[..., None]).sum(-3))[..., 0]
+        miss = (across @ (points[..., None, :] - rig.positions)[..., None])[..., 0]
+        weights = confidence * cauchy_weight(dot(miss, miss), knee)
+    return np.where(((confidence > 0).sum(-1) > 1)[..., None], points, np.nan)
+
+
+def rotation_errors(found: Array, truth: Array) -> Array:
+    """Degrees for each of the rotations (C, 3, 3), after the one turn of the world that fits best."""
+    return np.degrees(rotation_angle(found @ nearest_rotation((transpose(found) @ truth).sum(0)), truth))
+
+
+@dataclass(frozen=True)
+class Score:
+    """Errors are over the twelve body joints that the reference has, after one similarity fit."""
+
+    error: float
+    """Metres."""
+    reference: float
+    rotation: float
+    """Degrees, the mean over the cameras."""
+    up: float
+    scale: float
+    """Our size over the true one."""
+    floor: float
+    """Metres from our floor to the true one, under the people."""
+    found: float
+    """The share of people in some camera's view who were reported."""
+    switches: int
+    doubles: int
+    """Rows that are nobody, or somebody twice."""
+
+    @property
+    def ratio(self) -> float:
+        """Our error over the reference's."""
+        return self.error / self.reference
+
+
+def score(room: Room, result: Skeletons) -> Score:
+    """Match the result's rows to the room's people, then measure."""
+    joints, truth = result.joints[:, BODY], room.joints[:, :, BODY]
+    turn = nearest_rotation((transpose(room.rig.rotations) @ result.R).sum(0))
+    moved = joints @ turn.T
+    moved += np.nanmean(truth[np.unique(result.frame)], (0, 1, 2)) - moved.mean((0, 1))
+    for limit in (2.0, 0.8, 0.5):
+        rows, people = _match(moved, result.frame, truth, limit)
+        target = truth[result.frame[rows], people]
+        scale, turn, shift = fit_similarity(joints[rows].reshape(-1, 3), target.reshape(-1, 3))
+        moved = scale * joints @ turn.T + shift
+
+    reference = triangulate(room.rig, room.keypoints.swapaxes(1, 2))[result.frame[rows], people, BODY]
+    known = np.isfinite(reference[..., 0])
+    if known.any():
+        # The fit of the reference is robust, so that its wild points cost it only themselves.
+        fit = fit_similarity(reference[known], target[known], 1.0 * (norm(reference - target)[known] < 0.3))
+        reference = fit[0] * reference @ fit[1].T + fit[2]
+    scored = known if known.any() else ~known
+    ids = (result.person[rows[people == person]] for person in range(truth.shape[1]))
+    in_view = room.keypoints[..., 2].any((1, 3))
+    middle = joints[rows].mean((0, 1)) * [1, 1, 0]
+    return Score(
+        error=float(norm(moved[rows] - target)[scored].mean()),
+        reference=float(norm(reference - target)[scored].clip(max=1).mean()),
+        rotation=float(rotation_errors(result.R, room.rig.rotations).mean()),
+        up=float(np.degrees(np.arccos(min(turn[2, 2], 1)))),
+        scale=float(1 / scale),
+        floor=float((scale * turn @ middle + shift)[2]),
+        found=float(in_view[result.frame[rows], people].sum() / in_view.sum()),
+        switches=sum(a != b for own in ids for a, b in itertools.pairwise(own.tolist())),
+        doubles=int((np.delete(result.source, rows) != "predicted").sum()),
+    )
+
+
+def _match(joints: Array, frames: Array, truth: Array, limit: float) -> tuple[Array, Array]:
+    costs = np.nan_to_num(norm(joints[:, None] - truth[frames]).mean(-1), nan=np.inf)
+    pairs = [
+        (rows[row], person)
+        for rows in np.split(np.arange(len(frames)), np.flatnonzero(np.diff(frames)) + 1)
+        for row, person in cheapest_pairs(costs[rows], limit).items()
+    ]
+    rows, people = np.array(pairs).T
+    return rows, people

@@ -1,0 +1,31 @@
+"""The losses for views whose 3D pose is known."""
+
+import torch
+from torch import Tensor
+
+from pose3d_ros.lifting import inputs
+from pose3d_ros.lifting.networks import Lift
+from pose3d_ros.skeleton import BODY, FACE
+from pose3d_ros.training.views import Views
+
+
+def joint_errors(shape: Tensor, truth: Tensor) -> Tensor:
+    """(N, 17) metres, once the two bodies' centres coincide."""
+    difference = shape - truth
+    difference = difference - difference[:, BODY].mean(1, keepdim=True)
+    return (difference.square().sum(-1) + 1e-6).sqrt()
+
+
+def supervised_loss(coarse: Tensor, lift: Lift, views: Views) -> Tensor:
+    """Pose, placement, gravity, and the network's estimate of its own error."""
+    features, truth, size, up = map(torch.from_numpy, (views.features, views.shape, views.size, views.up))
+    weights = 0.5 + 0.5 * features[:, inputs.SEEN]
+    weights[:, FACE] *= 0.3
+    weights = weights / weights.sum()
+    errors = joint_errors(lift.shape, truth)
+    pose = (weights * (errors + 0.2 * joint_errors(coarse, truth))).sum()
+    centre = (lift.shape - truth)[:, BODY].mean(1).abs().mean()
+    distance = (lift.size / size).log().abs().mean()
+    gravity = ((lift.up - up).square().sum(-1) + 1e-6).sqrt().mean()
+    honesty = (errors.detach() / lift.error + lift.error.log()).mean()
+    return pose + 0.2 * centre + 0.15 * distance + 0.06 * gravity + 0.01 * honesty
