@@ -11,7 +11,6 @@ from pose3d_ros.geometry import norm, rotation_from_vector, unit
 from pose3d_ros.pipeline import Pipeline
 from pose3d_ros.results.result_file import Recorder
 from pose3d_ros.rig.cameras import Trust
-from pose3d_ros.rig.solver import Scale
 from pose3d_ros.skeleton import pelvis
 from pose3d_ros.training.motion import RATE, load_clips
 from pose3d_ros.training.rooms import observe, random_people, random_rig
@@ -30,7 +29,9 @@ def lift(room, live=False):
     if live:
         results = map(pipeline.lift, room.view_sets())
     else:
-        results = offline.lift_all(pipeline, room.view_sets(), offline.calibrate(pipeline, room.view_sets, Scale()))
+        results = offline.lift_all(
+            pipeline, room.view_sets(), offline.calibrate(pipeline, room.view_sets)
+        )
     for result in results:
         recorder.add(result)
     return recorder.finish() if live else recorder.finish().smoothed()
@@ -80,12 +81,21 @@ def first_lock(room):
         if result.locked:
             placed = result.rig.trusts == Trust.LOCKED
             error = rotation_errors(result.rig.rotations[placed], room.rig.rotations[placed]).max()
-            return {"locked": 1, "seconds": result.stamp, "worst rotation °": error, "wrong": error > WRONG_LOCK_DEGREES}
+            return {
+                "locked": 1,
+                "seconds": result.stamp,
+                "worst rotation °": error,
+                "wrong": error > WRONG_LOCK_DEGREES,
+            }
     return {"locked": 0, "seconds": np.nan, "worst rotation °": np.nan, "wrong": 0}
 
 
 def lock_walking(rng, clips):
-    return first_lock(detect(rng, random_rig(rng, int(rng.integers(3, 5))), random_people(rng, walking(clips), 1, 15)))
+    return first_lock(
+        detect(
+            rng, random_rig(rng, int(rng.integers(3, 5))), random_people(rng, walking(clips), 1, 15)
+        )
+    )
 
 
 def lock_staying(rng, clips):
@@ -100,11 +110,17 @@ def lock_staying(rng, clips):
 def bump(rng, clips):
     rig, people, start = random_rig(rng, 4), random_people(rng, walking(clips), 1, 36), 18
     index, axis = int(rng.integers(4)), unit(rng.normal(size=3) * [1, 1, 0])
-    turned = rig.with_camera(index, R_camera_world=rotation_from_vector(np.radians(3) * axis) @ rig.rotations[index])
+    turned = rig.with_camera(
+        index, R_camera_world=rotation_from_vector(np.radians(3) * axis) @ rig.rotations[index]
+    )
     seed, cut = rng.integers(1 << 30), int(start * RATE)
     before, after = (detect(np.random.default_rng(seed), each, people) for each in (rig, turned))
-    room = replace(before, keypoints=np.concatenate([before.keypoints[:cut], after.keypoints[cut:]]))
-    trusts = np.array([result.rig.trusts for result in map(pipeline_for(room).lift, room.view_sets())])[cut:]
+    room = replace(
+        before, keypoints=np.concatenate([before.keypoints[:cut], after.keypoints[cut:]])
+    )
+    trusts = np.array(
+        [result.rig.trusts for result in map(pipeline_for(room).lift, room.view_sets())]
+    )[cut:]
     lost = np.flatnonzero(trusts[:, index] < Trust.PROVISIONAL)
     first = lost[0] if len(lost) else len(trusts)
     back = np.flatnonzero(trusts[first:, index] == Trust.LOCKED)
@@ -142,10 +158,17 @@ def main():
         for room in range(arguments.rooms or count):
             rooms.append(scene(np.random.default_rng([arguments.seed, room]), clips))
             if arguments.each:
-                print(room, *(f"{key} {float(value):.3g}" for key, value in rooms[-1].items()), sep=" | ", flush=True)
+                print(
+                    room,
+                    *(f"{key} {float(value):.3g}" for key, value in rooms[-1].items()),
+                    sep=" | ",
+                    flush=True,
+                )
         print(f"{name}, {len(rooms)} rooms: mean (largest)")
         for key in rooms[0]:
-            values = np.ma.masked_where(np.isnan(v := np.array([room[key] for room in rooms], float)), v)
+            values = np.ma.masked_where(
+                np.isnan(v := np.array([room[key] for room in rooms], float)), v
+            )
             print(f"  {key}: {values.mean():.3g} ({values.max():.3g})", flush=True)
 
 

@@ -19,4 +19,6 @@ def bone_tilts(joints: Array) -> Array:
 
 def fbi_labels(tilts: Array) -> Array:
     """FBI-Pose section 3.3: threshold the out-of-plane angle."""
-    return np.where(np.abs(tilts) <= UNCERTAIN_ANGLE, UNCERTAIN, np.where(tilts > 0, FORWARD, BACKWARD))
+    return np.where(
+        np.abs(tilts) <= UNCERTAIN_ANGLE, UNCERTAIN, np.where(tilts > 0, FORWARD, BACKWARD)
+    )

@@ -61,7 +61,9 @@ def rotation_between(start: Array, end: Array) -> Array:
     """The shortest turn from one unit vector to another that isn't its opposite."""
     cross = end[..., :, None] * start[..., None, :]
     cross = cross - transpose(cross)
-    return np.eye(3) + cross + cross @ cross / np.maximum(1 + dot(start, end), 1e-9)[..., None, None]
+    return (
+        np.eye(3) + cross + cross @ cross / np.maximum(1 + dot(start, end), 1e-9)[..., None, None]
+    )
 
 
 def rotation_angle(a: Array, b: Array) -> Array:

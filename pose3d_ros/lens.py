@@ -34,23 +34,31 @@ class Lens:
         return cls.estimated(size, _TYPICAL_FOCAL * max(size), (size[0] / 2, size[1] / 2), 0.0)
 
     @classmethod
-    def estimated(cls, size: tuple[int, int], focal: float, centre: tuple[float, float], k1: float) -> "Lens":
+    def estimated(
+        cls, size: tuple[int, int], focal: float, centre: tuple[float, float], k1: float
+    ) -> "Lens":
         """The model that self-calibration fits."""
         return cls(size, (focal, focal), centre, (k1, K2_PER_K1_SQUARED * k1**2) if k1 else ())
 
     @classmethod
-    def from_calibration(cls, size: tuple[int, int], matrix: Array, distortion: Array, fisheye: bool) -> "Lens | None":
+    def from_calibration(
+        cls, size: tuple[int, int], matrix: Array, distortion: Array, fisheye: bool
+    ) -> "Lens | None":
         """From a 3×3 K and its coefficients; None for the placeholders that drivers publish."""
         (fx, _, cx), (_, fy, cy), _ = np.reshape(matrix, (3, 3)).tolist()
         finite = np.isfinite(matrix).all() and np.isfinite(distortion).all()
         if not (finite and min(fx, fy) > max(size) / 20 and 0 < cx < size[0] and 0 < cy < size[1]):
             return None
-        return cls(size, (fx, fy), (cx, cy), tuple(map(float, distortion[:8])), fisheye, measured=True)
+        return cls(
+            size, (fx, fy), (cx, cy), tuple(map(float, distortion[:8])), fisheye, measured=True
+        )
 
     @property
     def matrix(self) -> Array:
         """K."""
-        return np.array([[self.focal[0], 0, self.centre[0]], [0, self.focal[1], self.centre[1]], [0, 0, 1]])
+        return np.array(
+            [[self.focal[0], 0, self.centre[0]], [0, self.focal[1], self.centre[1]], [0, 0, 1]]
+        )
 
     def resized(self, size: tuple[int, int]) -> "Lens | None":
         """The same lens for a scaled image; None if the shape differs, which means a crop."""
@@ -66,7 +74,9 @@ class Lens:
         """Points (..., 3) in the camera's frame to pixels (..., 2)."""
         plane = points[..., :2] / np.maximum(points[..., 2:], 1e-6)
         radius = np.hypot(plane[..., 0], plane[..., 1])
-        bent = plane * self._gain(np.minimum(radius, self._inverse[2]))[..., None] + self._tangential(plane)
+        bent = plane * self._gain(np.minimum(radius, self._inverse[2]))[
+            ..., None
+        ] + self._tangential(plane)
         return bent * self.focal + self.centre
 
     def rays(self, pixels: Array) -> Array:
@@ -77,7 +87,12 @@ class Lens:
             radii, inverse_gains, _ = self._inverse
             for step in range(3 if any(self._coefficients[2:4]) and not self.fisheye else 1):
                 radial = bent - self._tangential(plane) if step else bent
-                plane = radial * np.interp(np.hypot(radial[..., 0], radial[..., 1]), radii, inverse_gains)[..., None]
+                plane = (
+                    radial
+                    * np.interp(np.hypot(radial[..., 0], radial[..., 1]), radii, inverse_gains)[
+                        ..., None
+                    ]
+                )
         rays[..., :2] = plane
         return rays
 
@@ -106,4 +121,7 @@ class Lens:
         p1, p2 = self._coefficients[2:4]
         if self.fisheye or not (p1 or p2):
             return 0.0
-        return 2 * plane * (plane @ [p2, p1])[..., None] + (plane**2).sum(-1, keepdims=True) * [p2, p1]
+        return 2 * plane * (plane @ [p2, p1])[..., None] + (plane**2).sum(-1, keepdims=True) * [
+            p2,
+            p1,
+        ]

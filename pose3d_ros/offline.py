@@ -6,19 +6,31 @@ from dataclasses import replace
 
 import numpy as np
 
+from pose3d_ros.capture.frames import FrameSet
+from pose3d_ros.lifting.lifter import Lifted
 from pose3d_ros.lifting.sightings import Sightings
 from pose3d_ros.pipeline import Pipeline, Result
-from pose3d_ros.rig.cameras import Rig, Trust
+from pose3d_ros.rig.cameras import FOREIGN, Rig, Trust
 from pose3d_ros.rig.delays import find_delays
 from pose3d_ros.rig.keyframes import SETTLING, Keyframes, cut_keyframe
-from pose3d_ros.rig.solver import Scale, level_known_rig, solve
+from pose3d_ros.rig.solver import level_known_rig, solve
 from pose3d_ros.views import ViewSet
 
 _KEYFRAME_PERIOD = 0.06
 _MOTION_ROWS = 6000
 
 
-def calibrate(pipeline: Pipeline, recording: Callable[[], Iterable[ViewSet]], scale: Scale) -> Rig:
+def watch(pipeline: Pipeline, frames: FrameSet) -> ViewSet:
+    """The first pass. It goes on to 3D only while a camera may be missing someone."""
+    views = pipeline.detect(frames)
+    if len({len(view.keypoints) for view in views.views if view}) > 1:
+        pipeline.lift(views)
+    else:
+        pipeline.restart_tracks()
+    return views
+
+
+def calibrate(pipeline: Pipeline, recording: Callable[[], Iterable[ViewSet]]) -> Rig:
     """The best rig for a recording, which may be read twice. A known rig is only levelled."""
     keyframes, motion = _survey(pipeline, recording())
     calibrator = pipeline.calibrator
@@ -31,8 +43,8 @@ def calibrate(pipeline: Pipeline, recording: Callable[[], Iterable[ViewSet]], sc
     if not len(keyframes):
         return replace(rig, advice="nobody was seen")
     if (rig.trusts == Trust.LOCKED).all():
-        return level_known_rig(rig, keyframes) if rig.scale_source == "calibration file" else rig
-    return solve(rig, keyframes, scale)
+        return level_known_rig(rig, keyframes) if rig.scale_source == FOREIGN else rig
+    return solve(rig, keyframes, pipeline.settings.scale)
 
 
 def _survey(pipeline: Pipeline, recording: Iterable[ViewSet]) -> tuple[Sightings, Sightings]:
@@ -42,13 +54,22 @@ def _survey(pipeline: Pipeline, recording: Iterable[ViewSet]) -> tuple[Sightings
     keyframes, motion, rows = Keyframes(len(delays)), list[Sightings](), 0
     last = -np.inf
     for views in recording:
-        sightings = pipeline.witness(views)
-        if rows < _MOTION_ROWS and len(sightings) > 1 and (not motion or 0 < views.stamp - motion[0].moment[0] < 60):
+        sightings = pipeline.witness(views).sightings
+        if (
+            rows < _MOTION_ROWS
+            and len(sightings) > 1
+            and (not motion or 0 < views.stamp - motion[0].moment[0] < 60)
+        ):
             motion.append(sightings)
             rows += len(sightings)
         if not 0 <= (elapsed := views.stamp - last) < _KEYFRAME_PERIOD:
-            frame = cut_keyframe(pipeline.timeline, views.stamp - SETTLING + min(delays.min(), 0), delays)
-            keyframes.add(frame if len(frame) else replace(sightings, fbi=sightings.fbi[:, :0]), min(abs(elapsed), 1.0))
+            frame = cut_keyframe(
+                pipeline.timeline, views.stamp - SETTLING + min(delays.min(), 0), delays
+            )
+            keyframes.add(
+                frame if len(frame) else replace(sightings, fbi=sightings.fbi[:, :0]),
+                min(abs(elapsed), 1.0),
+            )
             last = views.stamp
     pipeline.restart_tracks()
     return keyframes.sightings(), Sightings.join(motion)
@@ -60,7 +81,7 @@ def lift_all(pipeline: Pipeline, recording: Iterable[ViewSet], rig: Rig) -> Iter
     pipeline.fuser.smooth = False
     # A camera that runs late shows this moment in a later set.
     ahead = 0.1 - min(rig.delays.min(), 0)
-    waiting: deque[tuple[ViewSet, Sightings]] = deque()
+    waiting: deque[tuple[ViewSet, Lifted]] = deque()
     for views in recording:
         while waiting and not 0 < views.stamp - waiting[0][0].stamp <= ahead:
             yield pipeline.fuse(*waiting.popleft())

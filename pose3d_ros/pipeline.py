@@ -12,12 +12,11 @@ from pose3d_ros.errors import InputError
 from pose3d_ros.fusion.fuser import Fuser
 from pose3d_ros.fusion.tracks import Person
 from pose3d_ros.lens import Lens
-from pose3d_ros.lifting.lifter import Lifter
-from pose3d_ros.lifting.sightings import Sightings
+from pose3d_ros.lifting.lifter import Lifted, Lifter
 from pose3d_ros.lifting.timeline import Timeline
 from pose3d_ros.limits import check_camera_count
 from pose3d_ros.rig.calibrator import MOTION_WINDOW, Calibrator
-from pose3d_ros.rig.cameras import Camera, Rig
+from pose3d_ros.rig.cameras import Rig
 from pose3d_ros.rig.solver import Scale
 from pose3d_ros.skeleton import BODY, TYPICAL_HEIGHT, Array
 from pose3d_ros.views import ViewSet
@@ -48,66 +47,77 @@ class Result:
     rig: Rig
     locked: bool
     views: ViewSet
-    sightings: Sightings
+    lifted: Lifted
     """This set's lifts, one for each person in each view."""
     matches: list[list[int]]
-    """For each person seen, the tracklets of `sightings` that agree on them."""
+    """For each person seen, the tracklets of `lifted` that agree on them."""
 
 
 class Pipeline:
     """Make it and call it in one thread."""
 
     def __init__(
-        self, cameras: Sequence[str] | Rig, settings: Settings | None = None, solver: Executor | None = None
+        self,
+        cameras: Sequence[str] | Rig,
+        settings: Settings | None = None,
+        solver: Executor | None = None,
     ) -> None:
         """Start from the cameras' names, or from a known rig.
 
         With a `solver` to calibrate on, no call waits for a search or a solve, as live cameras
         need. Without one, the same input always gives the same result.
         """
-        rig = cameras if isinstance(cameras, Rig) else Rig(tuple(Camera(name) for name in cameras))
-        check_camera_count(len(rig.cameras))
-        self._settings, self._live = settings or Settings(), solver is not None
-        self.lifter = Lifter(self._settings.lifter, self._settings.backend)
-        self.timeline = Timeline(len(rig.cameras), MOTION_WINDOW)
-        self.calibrator = Calibrator(rig, self._settings.scale, self.timeline, solver)
-        self.fuser = Fuser((self._settings.scale.height or TYPICAL_HEIGHT) / TYPICAL_HEIGHT)
+        self.settings, self._solver = settings or Settings(), solver
+        self.lifter = Lifter(self.settings.lifter, self.settings.backend)
+        self.fuser = Fuser((self.settings.scale.height or TYPICAL_HEIGHT) / TYPICAL_HEIGHT)
         self.lenses: Mapping[int, Lens] = {}
         """Lenses that the cameras' drivers report, by camera. Used while the image size matches."""
         self._detector: Detector | None = None
         self._last: Result | None = None
         self._stamp: float | None = None
-        self._witnessed = -np.inf
+        self.start(cameras if isinstance(cameras, Rig) else Rig.unknown(cameras))
+
+    def start(self, rig: Rig) -> None:
+        """Begin afresh from this rig, of any cameras. The networks stay loaded."""
+        check_camera_count(len(rig.cameras))
+        self.timeline = Timeline(len(rig.cameras), MOTION_WINDOW)
+        self.calibrator = Calibrator(rig, self.settings.scale, self.timeline, self._solver)
+        self.fuser.smooth, self._witnessed = True, -np.inf
+        self.restart_tracks()
 
     @property
     def detector(self) -> Detector:
         """The 2D stage, loaded at first use: keypoints from elsewhere don't need it."""
         if self._detector is None:
-            chosen, cameras = self._settings, len(self.calibrator.rig.cameras)
-            self._detector = Detector(cameras, chosen.model, chosen.backend, chosen.fbi_heads, self._live)
+            chosen, live = self.settings, self._solver is not None
+            self._detector = Detector(chosen.model, chosen.backend, chosen.fbi_heads, live)
         return self._detector
 
     def process(self, frames: FrameSet) -> Result:
         """From images."""
+        return self.lift(self.detect(frames))
+
+    def detect(self, frames: FrameSet) -> ViewSet:
+        """The 2D stage, which also looks where the last result expects people."""
         self._check_count(len(frames.frames))
-        return self.lift(self.detector(frames, self._hints()))
+        return self.detector(frames, self._hints())
 
     def lift(self, views: ViewSet) -> Result:
         """From any detector's keypoints."""
         return self.fuse(views, self.witness(views))
 
-    def witness(self, views: ViewSet) -> Sightings:
+    def witness(self, views: ViewSet) -> Lifted:
         """Lift each view on its own, and add the lifts to the timeline."""
         self._check_count(len(views.views))
         if not -0.2 < views.stamp - self._witnessed < _LONGEST_GAP:
             self.restart_tracks()
         self._witnessed = views.stamp
         self._follow_lenses(views)
-        sightings = self.lifter(views, self.calibrator.rig.lenses)
-        self.timeline.add(views, sightings)
-        return sightings
+        lifted = self.lifter(views, self.calibrator.rig.lenses)
+        self.timeline.add(views, lifted.sightings)
+        return lifted
 
-    def fuse(self, views: ViewSet, own: Sightings) -> Result:
+    def fuse(self, views: ViewSet, own: Lifted) -> Result:
         """Improve the rig with the timeline's sightings at this set's time, and fuse them."""
         stamp = views.stamp if self._stamp is None else max(views.stamp, self._stamp + 1e-6)
         elapsed, self._stamp = 1 / 30 if self._stamp is None else stamp - self._stamp, stamp
@@ -122,7 +132,9 @@ class Pipeline:
             sightings = sightings.refocused(rig.focals)
         fused = self.fuser.update(sightings, rig, stamp, elapsed)
         calibrator.check(fused.offsets, elapsed)
-        self._last = Result(views.stamp, fused.people, rig, calibrator.locked, views, own, fused.groups)
+        self._last = Result(
+            views.stamp, fused.people, rig, calibrator.locked, views, own, fused.groups
+        )
         return self._last
 
     def restart_tracks(self) -> None:
@@ -132,20 +144,33 @@ class Pipeline:
         self.timeline.forget()
         self._stamp = self._last = None
 
+    def ride(self, camera: int, rotation: Array, shift: Array) -> None:
+        """The whole rig has moved: what stood still at x in a camera's frame is now at R x + shift.
+
+        Tracks are carried back, so that their filters and velocities are over the ground.
+        """
+        rider = self.calibrator.rig.cameras[camera]
+        turn = rider.R_camera_world.T @ rotation @ rider.R_camera_world
+        self.fuser.carry(turn, rider.to_world(rotation @ rider.translation + shift))
+
     def close(self) -> None:
-        """Stop the detector's thread."""
+        """Stop the detector's thread and free its networks."""
         if self._detector:
             self._detector.close()
+        self._detector = None
 
     def _check_count(self, count: int) -> None:
         if count != (expected := len(self.calibrator.rig.cameras)):
-            raise InputError(f"this set has {count} cameras, but the pipeline was made for {expected}")
+            raise InputError(
+                f"this set has {count} cameras, but the pipeline was made for {expected}"
+            )
 
     def _follow_lenses(self, views: ViewSet) -> None:
         for index, view in enumerate(views.views):
-            if view is not None:
-                reported = self.lenses.get(index)
-                if self.calibrator.set_lens(index, view.size, reported if reported and reported.size == view.size else None):
+            if view is not None and len(view.keypoints):
+                lens = self.lenses.get(index)
+                measured = lens if lens and lens.size == view.size else None
+                if self.calibrator.set_lens(index, view.size, measured):
                     self.lifter.linker.forget(index)
                     self.timeline.forget(index)
 
@@ -155,7 +180,8 @@ class Pipeline:
         old, new = before.cameras[anchor], after.cameras[anchor]
         rotation = new.R_camera_world.T @ old.R_camera_world
         for track in self.fuser.tracks:
-            seen_at: Array = old.from_world(track.centre) * [1, 1, new.lens.focal[0] / old.lens.focal[0]]
+            seen_at = old.from_world(track.centre)
+            seen_at[2] *= new.lens.focal[0] / old.lens.focal[0]
             track.carry(rotation, new.to_world(seen_at) - rotation @ track.centre)
             track.forget_lengths()
 

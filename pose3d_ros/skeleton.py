@@ -66,6 +66,7 @@ STATURE_SEGMENTS = [2, 3, 4]
 """Their sum hardly depends on where a detector puts the hips and knees."""
 
 DRAWN_BONES = np.array([*BONES, (0, 1), (0, 2), (1, 3), (2, 4), (3, 5), (4, 6)])
+BONE_SIDES = np.array([*["left", "right"] * 5, "middle", "middle", *["left", "right"] * 3])
 
 FBI_JOINT_NAMES = (*JOINT_NAMES, "pelvis", "neck")
 _PELVIS, _NECK = JOINTS, JOINTS + 1

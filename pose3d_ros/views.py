@@ -21,7 +21,11 @@ class View:
 
     def fbi_or_zeros(self) -> Array:
         """All zeros stand for a detector that gives no FBI."""
-        return np.zeros((len(self.keypoints), *FBI_SHAPE), np.float32) if self.fbi is None else self.fbi
+        return (
+            np.zeros((len(self.keypoints), *FBI_SHAPE), np.float32)
+            if self.fbi is None
+            else self.fbi
+        )
 
 
 @dataclass(frozen=True)

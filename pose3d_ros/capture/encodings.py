@@ -30,7 +30,13 @@ _MOSAIC = {
     "yuyv": (2, cv2.COLOR_YUV2RGB_YUY2),
 }
 _PLANAR = {"nv12": cv2.COLOR_YUV2RGB_NV12, "nv21": cv2.COLOR_YUV2RGB_NV21}
-_ALIASES = {"yuv422": "uyvy", "yuv422_yuy2": "yuyv", "8uc1": "mono8", "8uc3": "bgr8", "8uc4": "bgra8"}
+_ALIASES = {
+    "yuv422": "uyvy",
+    "yuv422_yuy2": "yuyv",
+    "8uc1": "mono8",
+    "8uc3": "bgr8",
+    "8uc4": "bgra8",
+}
 _DEPTH = ("16uc1", "16sc1", "32fc1", "64fc1")
 
 
@@ -44,10 +50,14 @@ def decode_message(message: Any) -> Image:
     if hasattr(message, "format"):
         return decode_compressed(message.data, message.format)
     size = (message.width, message.height)
-    return decode_raw(message.data, message.encoding, size, message.step, bool(message.is_bigendian))
+    return decode_raw(
+        message.data, message.encoding, size, message.step, bool(message.is_bigendian)
+    )
 
 
-def decode_raw(data: Any, encoding: str, size: tuple[int, int], step: int, big_endian: bool = False) -> Image:
+def decode_raw(
+    data: Any, encoding: str, size: tuple[int, int], step: int, big_endian: bool = False
+) -> Image:
     """Wrap a raw buffer; 8-bit formats aren't copied."""
     name = _ALIASES.get(encoding.lower(), encoding.lower())
     if is_depth(name):
@@ -61,7 +71,9 @@ def decode_raw(data: Any, encoding: str, size: tuple[int, int], step: int, big_e
         if 2 * step == 3 * width and len(data) == step * height:
             step = width
         rows = _rows(data, encoding, height * 3 // 2, width, step)
-        return PlanarImage(rows[:height], (rows[height:].reshape(height // 2, -1, 2),), _PLANAR[name])
+        return PlanarImage(
+            rows[:height], (rows[height:].reshape(height // 2, -1, 2),), _PLANAR[name]
+        )
 
     wide = name.endswith("16")
     family = name.removesuffix("16" if wide else "8")
@@ -84,7 +96,9 @@ def decode_compressed(data: Any, format_name: str = "") -> Image:
         picture.load()
     except (OSError, SyntaxError, PIL.Image.DecompressionBombError) as error:
         if is_depth(format_name):
-            raise InputError(f"{format_name!r} is a depth image; subscribe to the colour stream") from error
+            raise InputError(
+                f"{format_name!r} is a depth image; subscribe to the colour stream"
+            ) from error
         reason = "it isn't JPEG or PNG" if isinstance(error, PIL.UnidentifiedImageError) else error
         raise InputError(f"broken compressed image (format {format_name!r}): {reason}") from error
     if picture.mode.startswith("I"):
@@ -100,9 +114,13 @@ def decode_compressed(data: Any, format_name: str = "") -> Image:
 def _rows(data: Any, encoding: str, count: int, length: int, step: int) -> Array:
     """`count` rows of `length` bytes, without their padding."""
     if step < length:
-        raise InputError(f"a row of this {encoding} image needs {length} bytes, but its step is {step}")
+        raise InputError(
+            f"a row of this {encoding} image needs {length} bytes, but its step is {step}"
+        )
     if len(data) < count * step:
-        raise InputError(f"the {encoding} image's buffer is short: {len(data)} of {count * step} bytes")
+        raise InputError(
+            f"the {encoding} image's buffer is short: {len(data)} of {count * step} bytes"
+        )
     return np.frombuffer(data, np.uint8, count * step).reshape(count, step)[:, :length]
 
 

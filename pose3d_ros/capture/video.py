@@ -51,7 +51,9 @@ class Video:
         if not count:
             raise InputError(f"{self.path} holds no frame that can be decoded")
         if damage or count < 0.98 * self.length:
-            _log.warning("%s is cut off or damaged; using the %d frames that it holds", self.path, count)
+            _log.warning(
+                "%s is cut off or damaged; using the %d frames that it holds", self.path, count
+            )
 
     def _open(self) -> "av.container.InputContainer":
         try:

@@ -35,26 +35,39 @@ def group_views(sightings: Sightings, witnesses: Witnesses, tracks: list[Track])
     doubt = np.zeros((len(cameras), 2))
     if not len(first):
         return Groups([[row] for row in range(len(cameras))], doubt > 0)
-    owners = {number: index for index, track in enumerate(tracks) for number in track.tracklets.values()}
-    owner = np.array([owners.get(number, -1 - row) for row, number in enumerate(sightings.tracklet.tolist())])
+    owners = {
+        number: index for index, track in enumerate(tracks) for number in track.tracklets.values()
+    }
+    owner = np.array(
+        [owners.get(number, -1 - row) for row, number in enumerate(sightings.tracklet.tolist())]
+    )
     costs = pair_costs(witnesses, first, second)
-    rows = group(cameras, first, second, costs.total * np.where(owner[first] == owner[second], _LOYALTY, 1.0))
+    rows = group(
+        cameras, first, second, costs.total * np.where(owner[first] == owner[second], _LOYALTY, 1.0)
+    )
     if costs.swap_gain.max() > 0 and (known := owner >= 0).any():
-        doubt[known] = _doubt(witnesses[known], np.array([tracks[index].joints for index in owner[known]]))
+        doubt[known] = _doubt(
+            witnesses[known], np.array([tracks[index].joints for index in owner[known]])
+        )
     return Groups(rows, side_swaps(rows, first, second, costs.swap_gain, doubt))
 
 
 def _doubt(witnesses: Witnesses, joints: Array) -> Array:
     """(N, 2) from -0.4 to 0.4: how much better each view fits its track with its sides swapped."""
     sight = unit(joints - witnesses.origin[:, None])
-    straight, swapped = ((norm(witnesses.rays - each) * (witnesses.weights > 0)) @ _PARTS for each in (sight, sight[:, MIRROR]))
+    straight, swapped = (
+        (norm(witnesses.rays - each) * (witnesses.weights > 0)) @ _PARTS
+        for each in (sight, sight[:, MIRROR])
+    )
     return 0.4 * (straight - swapped) / (straight + swapped + 1e-9)
 
 
 def separation(a: Array, a_covariance: Array, b: Array, b_covariance: Array) -> Array:
     """(A, B): standard deviations between two sets of centres."""
     gap = a[:, None] - b
-    return np.sqrt(dot(gap, np.linalg.solve(a_covariance[:, None] + b_covariance, gap[..., None])[..., 0]))
+    return np.sqrt(
+        dot(gap, np.linalg.solve(a_covariance[:, None] + b_covariance, gap[..., None])[..., 0])
+    )
 
 
 def echoes(rows: list[list[int]], cameras: Array, centres: Array, covariances: Array) -> set[int]:
@@ -68,20 +81,33 @@ def echoes(rows: list[list[int]], cameras: Array, centres: Array, covariances: A
     for rank, index in enumerate(order):
         for other in order[:rank]:
             if apart[index, other] < 2 and other not in found:
-                disjoint = set(cameras[rows[index]].tolist()).isdisjoint(cameras[rows[other]].tolist())
+                disjoint = set(cameras[rows[index]].tolist()).isdisjoint(
+                    cameras[rows[other]].tolist()
+                )
                 if disjoint or apart[index, other] < 0.45:
                     found.add(index)
     return found
 
 
-def assign_tracks(tracklets: list[set[int]], centres: Array, covariances: Array, tracks: list[Track], stamp: float) -> dict[int, int]:
+def assign_tracks(
+    tracklets: list[set[int]], centres: Array, covariances: Array, tracks: list[Track], stamp: float
+) -> dict[int, int]:
     """Group to track: by where each was heading, and by the tracklets that they share."""
     if not tracks:
         return {}
     unseen = np.array([stamp - track.seen_at for track in tracks])
     wander = (0.15 + 0.45 * unseen)[:, None, None] ** 2 * np.eye(3)
     expected = np.array([track.expected_centre(stamp) for track in tracks])
-    apart = separation(centres, covariances, expected, np.array([track.covariance for track in tracks]) + wander)
-    shared = np.array([[len(own.intersection(track.tracklets.values())) / len(own) for track in tracks] for own in tracklets])
+    apart = separation(
+        centres, covariances, expected, np.array([track.covariance for track in tracks]) + wander
+    )
+    shared = np.array(
+        [
+            [len(own.intersection(track.tracklets.values())) / len(own) for track in tracks]
+            for own in tracklets
+        ]
+    )
     unnamed = np.array([track.id is None for track in tracks])
-    return cheapest_pairs(apart / (1 + 3 * shared) - shared + np.minimum(unseen, 0.8) + 0.7 * unnamed, _GATE)
+    return cheapest_pairs(
+        apart / (1 + 3 * shared) - shared + np.minimum(unseen, 0.8) + 0.7 * unnamed, _GATE
+    )

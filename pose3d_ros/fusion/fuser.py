@@ -53,7 +53,9 @@ class Fuser:
 
     def update(self, sightings: Sightings, rig: Rig, stamp: float, elapsed: float) -> Fused:
         """Fuse one set."""
-        self.tracks = [track for track in self.tracks if stamp - track.seen_at < (_MEMORY if track.id else 0.3)]
+        self.tracks = [
+            track for track in self.tracks if stamp - track.seen_at < (_MEMORY if track.id else 0.3)
+        ]
         if (unplaced := rig.trusts[sightings.camera] == Trust.UNPLACED).any():
             sightings = sightings[~unplaced]
         fused = Fused([], np.full(len(rig.cameras), np.nan))
@@ -63,7 +65,9 @@ class Fuser:
             unseen = stamp - track.seen_at
             if track.id and 0 < unseen < _COAST < track.seen_at - track.born:
                 joints = track.joints + track.velocity * unseen
-                fused.people.append(Person(track.id, joints, track.confidence / 2, track.velocity, "predicted", {}))
+                fused.people.append(
+                    Person(track.id, joints, track.confidence / 2, track.velocity, "predicted", {})
+                )
         return fused
 
     def _fuse(self, sightings: Sightings, rig: Rig, stamp: float, elapsed: float) -> Fused:
@@ -74,14 +78,19 @@ class Fuser:
         for index, rows in enumerate(groups.rows):
             members[index, rows] = 1
         precision, pull = centre_information(witnesses, members, np.full(len(members), self._size))
-        covariances = np.linalg.inv(precision / np.where(members @ witnesses.fixed, 1, 1e-3)[:, None, None])
+        covariances = np.linalg.inv(
+            precision / np.where(members @ witnesses.fixed, 1, 1e-3)[:, None, None]
+        )
         centres = np.linalg.solve(precision, pull[..., None])[..., 0]
 
         dropped = echoes(groups.rows, sightings.camera, centres, covariances)
         kept = [index for index in range(len(members)) if index not in dropped]
         tracklets = [set(sightings.tracklet[groups.rows[index]].tolist()) for index in kept]
         assigned = assign_tracks(tracklets, centres[kept], covariances[kept], self.tracks, stamp)
-        tracks = [self.tracks[assigned[k]] if k in assigned else Track(stamp, stamp, self._size) for k in range(len(kept))]
+        tracks = [
+            self.tracks[assigned[k]] if k in assigned else Track(stamp, stamp, self._size)
+            for k in range(len(kept))
+        ]
         self.tracks += [track for k, track in enumerate(tracks) if k not in assigned]
 
         offsets = _unmatched_offsets(witnesses, members, centres, rig)
@@ -101,18 +110,39 @@ class Fuser:
             self._learn(track, witnesses, rows, bodies, index, rig, elapsed)
             track.observe(stamp, bodies.joints[index], bodies.spread[index], self.smooth)
             track.confidence = confidence_of(bodies.spread[index])
-            self._claim(track, dict(zip(sightings.camera[rows].tolist(), sightings.tracklet[rows].tolist(), strict=True)))
+            self._claim(
+                track,
+                dict(
+                    zip(
+                        sightings.camera[rows].tolist(),
+                        sightings.tracklet[rows].tolist(),
+                        strict=True,
+                    )
+                ),
+            )
             alone = len(rows) == 1 and (rig.trusts > Trust.UNPLACED).sum() > 1
-            if track.id is None and (not alone or stamp - track.born >= _PROBATION) and (own or not rig.locked):
+            if (
+                track.id is None
+                and (not alone or stamp - track.born >= _PROBATION)
+                and (own or not rig.locked)
+            ):
                 track.id = next(self._ids)
             if track.id is not None:
                 source = "triangulated" if own > 1 else "merged" if len(rows) > 1 else "lifted"
-                keypoints = dict(zip(sightings.camera[rows].tolist(), sightings.keypoints[rows], strict=True))
-                people.append(Person(track.id, track.joints, track.confidence, track.velocity, source, keypoints))
+                keypoints = dict(
+                    zip(sightings.camera[rows].tolist(), sightings.keypoints[rows], strict=True)
+                )
+                people.append(
+                    Person(
+                        track.id, track.joints, track.confidence, track.velocity, source, keypoints
+                    )
+                )
                 agreeing.append(sightings.tracklet[rows[~groups.swapped[rows].any(-1)]].tolist())
         return Fused(people, offsets, agreeing)
 
-    def _solve(self, witnesses: Witnesses, members: Array, tracks: list[Track], stamp: float) -> Bodies:
+    def _solve(
+        self, witnesses: Witnesses, members: Array, tracks: list[Track], stamp: float
+    ) -> Bodies:
         sizes = np.array([track.size for track in tracks])
         precision, pull = centre_information(witnesses, members, sizes)
         centres = np.linalg.solve(precision, pull[..., None])[..., 0]
@@ -126,7 +156,16 @@ class Fuser:
         lengths, firmness = map(np.array, zip(*(track.bones() for track in tracks), strict=True))
         return fuse(witnesses, members, centres, sizes, lengths, firmness)
 
-    def _learn(self, track: Track, witnesses: Witnesses, rows: Array, bodies: Bodies, index: int, rig: Rig, elapsed: float) -> None:
+    def _learn(
+        self,
+        track: Track,
+        witnesses: Witnesses,
+        rows: Array,
+        bodies: Bodies,
+        index: int,
+        rig: Rig,
+        elapsed: float,
+    ) -> None:
         """The person's bones and size: from crossing rays, or else from where their feet meet the floor."""
         joints, crossed, row = bodies.joints[index], bodies.crossed[index], rows[0]
         if crossed.any():
@@ -135,7 +174,11 @@ class Fuser:
             reach, centre = witnesses.reach[rows], joints[5:].sum(0) / 12
             size = dot(centre - witnesses.origin[rows], reach).sum() / dot(reach, reach).sum()
             track.learn_size(min(max(size, _SIZES[0]), _SIZES[1]), elapsed)
-        elif not rig.floor_is_guess and witnesses.fixed[row] and witnesses.weights[row, ANKLES].min() > 500:
+        elif (
+            not rig.floor_is_guess
+            and witnesses.fixed[row]
+            and witnesses.weights[row, ANKLES].min() > 500
+        ):
             drop = -(witnesses.reach[row, 2] + witnesses.shape[row, ANKLES, 2].min())
             size = (witnesses.origin[row, 2] - ANKLE_HEIGHT) / max(drop, 1e-6)
             # Only a camera that looks well down on the feet can tell.
@@ -145,7 +188,9 @@ class Fuser:
     def _claim(self, track: Track, tracklets: dict[int, int]) -> None:
         if not tracklets.items() <= track.tracklets.items():
             for other in self.tracks:
-                other.tracklets = {c: n for c, n in other.tracklets.items() if tracklets.get(c) != n}
+                other.tracklets = {
+                    c: n for c, n in other.tracklets.items() if tracklets.get(c) != n
+                }
             track.tracklets.update(tracklets)
 
     def carry(self, rotation: Array, shift: Array) -> None:
@@ -161,7 +206,8 @@ def _unswapped(witnesses: Witnesses, swapped: Array) -> Witnesses:
     return replace(
         witnesses,
         rays=swap_sides(witnesses.rays, swapped),
-        weights=swap_sides(witnesses.weights[..., None], swapped)[..., 0] * np.where(swapped.any(-1), 0.6, 1)[:, None],
+        weights=swap_sides(witnesses.weights[..., None], swapped)[..., 0]
+        * np.where(swapped.any(-1), 0.6, 1)[:, None],
         error=witnesses.error * np.where(swapped.any(-1), 5.0, 1.0)[:, None],
     )
 
@@ -170,11 +216,15 @@ def _unmatched_offsets(witnesses: Witnesses, members: Array, centres: Array, rig
     """(C,): `UNMATCHED` for each camera that sees someone and should share someone, but doesn't."""
     offsets = np.full(len(rig.cameras), np.nan)
     views = members @ witnesses.fixed
-    seeing, sharing = (set(witnesses.camera[witnesses.fixed & (views @ members > k)].tolist()) for k in (0, 1))
+    seeing, sharing = (
+        set(witnesses.camera[witnesses.fixed & (views @ members > k)].tolist()) for k in (0, 1)
+    )
     for camera in seeing - sharing:
         own = members @ (witnesses.camera == camera) > 0
         should_see = rig.cameras[camera].project(centres[~own & (views > 0)])[1].any()
-        should_be_seen = any(rig.cameras[other].project(centres[own])[1].any() for other in seeing - {camera})
+        should_be_seen = any(
+            rig.cameras[other].project(centres[own])[1].any() for other in seeing - {camera}
+        )
         if should_see and should_be_seen:
             offsets[camera] = UNMATCHED
     return offsets

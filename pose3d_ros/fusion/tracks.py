@@ -70,7 +70,9 @@ class Track:
         errors = bone_lengths(joints) - self._segments[BONE_SEGMENT]
         # Once a length is known, a wild joint moves it no more than a fair one.
         limit = np.where(self._segment_evidence[BONE_SEGMENT] > 0.5, 0.04, 1.0)
-        self._segment_evidence = np.minimum(self._segment_evidence + weights @ _SEGMENT_OF, _BONE_MEMORY)
+        self._segment_evidence = np.minimum(
+            self._segment_evidence + weights @ _SEGMENT_OF, _BONE_MEMORY
+        )
         step = (weights * np.minimum(np.maximum(errors, -limit), limit)) @ _SEGMENT_OF
         self._segments = self._segments + step / np.maximum(self._segment_evidence, 1e-9)
 
@@ -91,7 +93,9 @@ class Track:
         if elapsed > 0:
             travel = (centre - self.centre) / elapsed
             memory = min(_TRAVEL_SMOOTHING, self.seen_at - self.born + 0.05)
-            self.velocity = self.velocity + (travel - self.velocity) * (elapsed / (elapsed + memory))
+            self.velocity = self.velocity + (travel - self.velocity) * (
+                elapsed / (elapsed + memory)
+            )
         if 0 < elapsed < 0.25:
             predicted = self.joints + self.joint_velocity * elapsed
             surprise = joints - predicted
@@ -99,7 +103,9 @@ class Track:
             lag = _SMOOTHING / (1 + 2 * moved) if smooth else np.zeros(JOINTS)
             joints = predicted + surprise * (elapsed / (elapsed + lag))[:, None]
             change = (joints - self.joints) / elapsed - self.joint_velocity
-            self.joint_velocity = self.joint_velocity + change * (elapsed / (elapsed + _VELOCITY_SMOOTHING))
+            self.joint_velocity = self.joint_velocity + change * (
+                elapsed / (elapsed + _VELOCITY_SMOOTHING)
+            )
         else:
             self.joint_velocity = np.zeros((JOINTS, 3))
         self.joints, self.centre, self.seen_at = joints, centre, stamp
@@ -107,5 +113,8 @@ class Track:
     def carry(self, rotation: Array, shift: Array) -> None:
         """Into the frame x' = R x + shift."""
         self.joints, self.centre = self.joints @ rotation.T + shift, rotation @ self.centre + shift
-        self.joint_velocity, self.velocity = self.joint_velocity @ rotation.T, rotation @ self.velocity
+        self.joint_velocity, self.velocity = (
+            self.joint_velocity @ rotation.T,
+            rotation @ self.velocity,
+        )
         self.covariance = rotation @ self.covariance @ rotation.T

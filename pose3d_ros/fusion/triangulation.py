@@ -42,13 +42,24 @@ def centre_information(witnesses: Witnesses, members: Array, sizes: Array) -> tu
     """
     sight = unit(witnesses.reach)
     along = sight[:, :, None] * sight[:, None]
-    precision = (_EYE - along) / _ACROSS**2 + along / (_ALONG**2 * dot(witnesses.reach, witnesses.reach))[:, None, None]
+    precision = (_EYE - along) / _ACROSS**2 + along / (
+        _ALONG**2 * dot(witnesses.reach, witnesses.reach)
+    )[:, None, None]
     precision *= np.where(witnesses.fixed, 1.0, 1e-3)[:, None, None]
     centres = witnesses.origin + witnesses.reach * (sizes @ members)[:, None]
-    return (members @ precision.reshape(-1, 9)).reshape(-1, 3, 3), members @ (precision @ centres[..., None])[..., 0]
+    return (members @ precision.reshape(-1, 9)).reshape(-1, 3, 3), members @ (
+        precision @ centres[..., None]
+    )[..., 0]
 
 
-def fuse(witnesses: Witnesses, members: Array, centres: Array, sizes: Array, lengths: Array, firmness: Array) -> Bodies:
+def fuse(
+    witnesses: Witnesses,
+    members: Array,
+    centres: Array,
+    sizes: Array,
+    lengths: Array,
+    firmness: Array,
+) -> Bodies:
     """Solve for the joints.
 
     Args:
@@ -61,7 +72,9 @@ def fuse(witnesses: Witnesses, members: Array, centres: Array, sizes: Array, len
     count, owner = len(members), members.argmax(0)
     trust = witnesses.error**-2.0
     total = members @ trust
-    shapes = (members @ (witnesses.shape * trust[..., None]).reshape(len(trust), -1)).reshape(count, JOINTS, 3)
+    shapes = (members @ (witnesses.shape * trust[..., None]).reshape(len(trust), -1)).reshape(
+        count, JOINTS, 3
+    )
     shapes *= (sizes[:, None] / total)[..., None]
     # The views' lifts err alike, so several are worth little more than one.
     shape_weight = 2.0 * total / members.sum(1, keepdims=True) ** 0.7
@@ -69,8 +82,12 @@ def fuse(witnesses: Witnesses, members: Array, centres: Array, sizes: Array, len
     fixed_views = members @ witnesses.fixed
     # Rays that can't be triangulated still give the pose: slide them onto the body.
     slid = (~witnesses.fixed | (fixed_views[owner] < 2))[:, None]
-    origin = np.where(slid, centres[owner] - witnesses.reach * sizes[owner, None], witnesses.origin)[:, None]
-    share = np.where(members.sum(1)[owner] == 1, _LONE_RAY, np.where(witnesses.fixed, 1.0, _LOOSE_RAY))
+    origin = np.where(
+        slid, centres[owner] - witnesses.reach * sizes[owner, None], witnesses.origin
+    )[:, None]
+    share = np.where(
+        members.sum(1)[owner] == 1, _LONE_RAY, np.where(witnesses.fixed, 1.0, _LOOSE_RAY)
+    )
     ray_weight, rays = witnesses.weights * share[:, None], witnesses.rays
     across = _EYE - rays[..., :, None] * rays[..., None, :]
     bone_weight = firmness / BONE_SLACK**2
@@ -82,15 +99,21 @@ def fuse(witnesses: Witnesses, members: Array, centres: Array, sizes: Array, len
         weight = ray_weight * agreement
         away = joints - expected
         prior = shape_weight * cauchy_weight(shape_weight * dot(away, away), 1.5 * knee)
-        blocks = (members @ (across * weight[..., None, None]).reshape(len(rays), -1)).reshape(count, JOINTS, 3, 3)
+        blocks = (members @ (across * weight[..., None, None]).reshape(len(rays), -1)).reshape(
+            count, JOINTS, 3, 3
+        )
         blocks += prior[..., None, None] * _EYE
-        gradient = members @ (miss * weight[..., None]).reshape(len(rays), -1) + (away * prior[..., None]).reshape(count, -1)
+        gradient = members @ (miss * weight[..., None]).reshape(len(rays), -1) + (
+            away * prior[..., None]
+        ).reshape(count, -1)
 
         bones = _INCIDENCE @ joints
         length = norm(bones) + 1e-9
         stretch = length - lengths
         root = np.sqrt(bone_weight * cauchy_weight(bone_weight * stretch**2, knee))
-        jacobian = (_INCIDENCE[..., None] * (bones * (root / length)[..., None])[:, :, None]).reshape(count, len(BONES), -1)
+        jacobian = (
+            _INCIDENCE[..., None] * (bones * (root / length)[..., None])[:, :, None]
+        ).reshape(count, len(BONES), -1)
         matrix = transpose(jacobian) @ jacobian
         matrix.reshape(count, JOINTS, 3, JOINTS, 3)[:, _EACH, :, _EACH] += blocks.swapaxes(0, 1)
         gradient = gradient[..., None] + transpose(jacobian) @ (root * stretch)[..., None]

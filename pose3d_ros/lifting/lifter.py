@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,6 +40,13 @@ def clean_keypoints(keypoints: Array) -> tuple[Array, Array]:
     return keypoints, enough & (extent.max(-1) > _MIN_EXTENT)
 
 
+class Lifted(NamedTuple):
+    """One set's lifts, and what the network saw of the same rows, for the online learner."""
+
+    sightings: Sightings
+    inputs: LifterInput | None
+
+
 class Lifter:
     """Keeps each person's recent 2D past. Make it and call it in one thread."""
 
@@ -47,22 +55,19 @@ class Lifter:
         self.loaded = load_engine(lifter_network(), backend)
         self.set_weights(weights)
         self.linker = Linker()
-        self.last_input: LifterInput | None = None
-        """What the network saw of the last call's rows; the online learner trains on it."""
 
     def set_weights(self, weights: dict[str, Array]) -> None:
         """Take up another lifter's weights, between two frames."""
         self.loaded.engine.set_weights(flatten(depth_weights(weights)))
 
-    def __call__(self, view_set: ViewSet, lenses: Sequence[Lens]) -> Sightings:
+    def __call__(self, view_set: ViewSet, lenses: Sequence[Lens]) -> Lifted:
         """The rows come in the order of the cameras."""
-        self.last_input = None
         views = [(c, view) for c, view in enumerate(view_set.views) if view and len(view.keypoints)]
         if not views:
-            return Sightings.none()
+            return Lifted(Sightings.none(), None)
         keypoints, usable = clean_keypoints(np.concatenate([view.keypoints for _, view in views]))
         if not usable.any():
-            return Sightings.none()
+            return Lifted(Sightings.none(), None)
         labels = [(c, view.stamp, lenses[c].focal[0]) for c, view in views for _ in view.keypoints]
         cameras, stamps, focals = np.array(labels)[usable].T
         cameras = cameras.astype(int)
@@ -73,14 +78,14 @@ class Lifter:
         fbi[mended] = 0
         past, ages = map(np.array, zip(*(tracklet.past() for tracklet in tracklets), strict=True))
         rays = np.concatenate([lenses[c].rays(past[cameras == c, ..., :2]) for c, _ in views])
-        self.last_input = encoded = encode(rays, past[..., 2], ages, fbi)
+        encoded = encode(rays, past[..., 2], ages, fbi)
         shape, size, error, up = self.loaded.engine(encoded.features)
 
         distance = size / encoded.spread
         shape[..., 2] += distance[:, None]
         for tracklet, scale in zip(tracklets, (focals / distance).tolist(), strict=True):
             tracklet.pixels_per_metre = scale
-        return Sightings(
+        sightings = Sightings(
             camera=cameras,
             tracklet=np.array([tracklet.number for tracklet in tracklets]),
             stamp=stamps,
@@ -93,3 +98,4 @@ class Lifter:
             up=rotate(transpose(encoded.R_virtual_camera), up),
             focal=focals,
         )
+        return Lifted(sightings, encoded)

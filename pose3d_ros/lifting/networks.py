@@ -8,7 +8,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pose3d_ros.geometry import rotation_about
-from pose3d_ros.lifting.inputs import FEATURES, HISTORY_LAGS, POINTS, SEEN, SPREAD, SPREAD_GAIN, encode
+from pose3d_ros.lifting.inputs import (
+    FEATURES,
+    HISTORY_LAGS,
+    POINTS,
+    SEEN,
+    SPREAD,
+    SPREAD_GAIN,
+    encode,
+)
 from pose3d_ros.lifting.weights import depth_weights, read_lifter
 from pose3d_ros.skeleton import FBI_SHAPE, JOINTS, STANDING_HEIGHTS, Array
 
@@ -109,7 +117,10 @@ class CameraNetwork(nn.Module):
     def __init__(self, width: int = 256) -> None:
         super().__init__()
         self.layers = nn.Sequential(
-            nn.Linear(2 * FEATURES, width), _Residual(width), _Residual(width), _quiet_head(width, 9)
+            nn.Linear(2 * FEATURES, width),
+            _Residual(width),
+            _Residual(width),
+            _quiet_head(width, 9),
         )
 
     def forward(self, source: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
@@ -126,7 +137,9 @@ class CameraNetwork(nn.Module):
 def build() -> tuple[nn.Module, Array]:
     """The shipped network P, and a person seen from four sides to check its engines on."""
     network = DepthNetwork()
-    network.load_state_dict({k: torch.from_numpy(v) for k, v in depth_weights(read_lifter()).items()})
+    network.load_state_dict(
+        {k: torch.from_numpy(v) for k, v in depth_weights(read_lifter()).items()}
+    )
     lags = len(HISTORY_LAGS)
     width = np.where(np.arange(JOINTS) % 2, 1, -1) * np.where(np.arange(JOINTS) < 5, 0.04, 0.16)
     body = np.stack([width, 1 - STANDING_HEIGHTS, 0.1 * np.cos(np.arange(JOINTS))], -1)

@@ -46,7 +46,12 @@ class Sightings:
         """All the parts' rows."""
         if len(parts) <= 1:
             return parts[0] if parts else cls.none()
-        return cls(*(np.concatenate(column) for column in zip(*(vars(p).values() for p in parts), strict=True)))
+        return cls(
+            *(
+                np.concatenate(column)
+                for column in zip(*(vars(p).values() for p in parts), strict=True)
+            )
+        )
 
     def __len__(self) -> int:
         return len(self.camera)

@@ -43,13 +43,17 @@ class Timeline:
         for camera, (stamps, delay) in enumerate(zip(self._stamps, delays.tolist(), strict=True)):
             wanted = moment - delay
             index = bisect.bisect(stamps, wanted)
-            if index == len(stamps) or (index and wanted - stamps[index - 1] < stamps[index] - wanted):
+            if index == len(stamps) or (
+                index and wanted - stamps[index - 1] < stamps[index] - wanted
+            ):
                 index -= 1
             if stamps and abs(stamps[index] - wanted) <= reach:
                 sightings = self._sets[camera][index]
                 chosen.setdefault(id(sightings), (sightings, []))[1].append(camera)
         parts = [
-            sightings if set(cameras) >= set(sightings.camera.tolist()) else sightings[np.isin(sightings.camera, cameras)]
+            sightings
+            if set(cameras) >= set(sightings.camera.tolist())
+            else sightings[np.isin(sightings.camera, cameras)]
             for sightings, cameras in chosen.values()
         ]
         joined = Sightings.join(parts)
@@ -59,5 +63,10 @@ class Timeline:
         """Every set with a view in this stretch, each once."""
         found = {}
         for stamps, sets in zip(self._stamps, self._sets, strict=True):
-            found.update({id(s): s for s in sets[bisect.bisect_left(stamps, start) : bisect.bisect(stamps, end)]})
+            found.update(
+                {
+                    id(s): s
+                    for s in sets[bisect.bisect_left(stamps, start) : bisect.bisect(stamps, end)]
+                }
+            )
         return list(found.values())

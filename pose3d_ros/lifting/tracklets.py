@@ -18,7 +18,9 @@ _REACH, _SPEED = 0.3, 1.2
 _LONGEST_SWAP = 0.35
 """Seconds for which a detector's change of sides is taken for a slip, not a correction."""
 _VELOCITY_SMOOTHING = 0.04
-_PARTS = np.stack([~IS_LEG, IS_LEG], -1) * np.where(np.arange(JOINTS) < BODY.start, 0.2, 1.0)[:, None]
+_PARTS = (
+    np.stack([~IS_LEG, IS_LEG], -1) * np.where(np.arange(JOINTS) < BODY.start, 0.2, 1.0)[:, None]
+)
 _LAGS = HISTORY_LAGS.tolist()
 _UNSEEN = np.zeros((JOINTS, 3))
 
@@ -74,25 +76,35 @@ class Linker:
     def link(self, cameras: Array, stamps: Array, keypoints: Array) -> tuple[list[Tracklet], Array]:
         """The tracklet that each of N detections now ends, and (N,) whether its sides were mended."""
         now = dict(zip(cameras.tolist(), stamps.tolist(), strict=True))
-        self._tracklets = [t for t in self._tracklets if 0 <= now.get(t.camera, t.stamps[-1]) - t.stamps[-1] < _MEMORY]
+        self._tracklets = [
+            t
+            for t in self._tracklets
+            if 0 <= now.get(t.camera, t.stamps[-1]) - t.stamps[-1] < _MEMORY
+        ]
         pairs: dict[int, int] = {}
         if self._tracklets:
             costs, slipped = self._compare(cameras, stamps, keypoints)
             pairs = cheapest_pairs(costs, 1.0)
         linked, mended = [], np.zeros(len(cameras), bool)
-        for row, (camera, stamp, detection) in enumerate(zip(cameras.tolist(), stamps.tolist(), keypoints, strict=True)):
+        for row, (camera, stamp, detection) in enumerate(
+            zip(cameras.tolist(), stamps.tolist(), keypoints, strict=True)
+        ):
             if row in pairs:
                 tracklet = self._tracklets[pairs[row]]
                 mended[row] = _overrule(tracklet, stamp, slipped[row, pairs[row]])
             else:
                 self._tracklets.append(tracklet := Tracklet(next(self._numbers), camera))
-            tracklet.extend(stamp, swap_sides(detection, slipped[row, pairs[row]]) if mended[row] else detection)
+            tracklet.extend(
+                stamp, swap_sides(detection, slipped[row, pairs[row]]) if mended[row] else detection
+            )
             linked.append(tracklet)
         return linked, mended
 
     def _compare(self, cameras: Array, stamps: Array, keypoints: Array) -> tuple[Array, Array]:
         """Costs (N, M), and (N, M, 2) whether the upper body or the legs seem to have changed sides."""
-        owners, seen_at, scales = np.array([(t.camera, t.stamps[-1], t.pixels_per_metre) for t in self._tracklets]).T
+        owners, seen_at, scales = np.array(
+            [(t.camera, t.stamps[-1], t.pixels_per_metre) for t in self._tracklets]
+        ).T
         rows, columns = np.nonzero(cameras[:, None] == owners)
         elapsed = stamps[rows] - seen_at[columns]
         expected = np.array([t.keypoints[-1] for t in self._tracklets])[columns]
@@ -104,7 +116,11 @@ class Linker:
         distance = np.minimum(norm(found[..., :2] - expected[..., :2]) / scales[columns, None], 1.0)
         totals = weights @ _PARTS + 1e-6
         straight, swapped = (weights * distance) @ _PARTS / totals
-        slip = (swapped < 0.5 * straight - 0.025) & (totals[1] > 0.7 * totals[0]) & (elapsed < 0.12)[:, None]
+        slip = (
+            (swapped < 0.5 * straight - 0.025)
+            & (totals[1] > 0.7 * totals[0])
+            & (elapsed < 0.12)[:, None]
+        )
         shared = totals[0].sum(-1)
         mean = (np.where(slip, swapped, straight) * totals[0]).sum(-1) / shared
 

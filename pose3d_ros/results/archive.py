@@ -20,13 +20,17 @@ def write_archive(path: Path, arrays: Mapping[str, Array], version: int) -> None
         np.savez(file, version=version, **arrays)  # type: ignore[arg-type]
 
 
-def read_archive(path: Path, kind: str, required: tuple[str, ...], optional: tuple[str, ...], version: int) -> dict[str, Array]:
+def read_archive(
+    path: Path, kind: str, required: tuple[str, ...], optional: tuple[str, ...], version: int
+) -> dict[str, Array]:
     """The named arrays. A file with no `version`, as other tools write them, counts as version 1."""
     try:
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
         if unpacked > _MAX_BYTES:
-            raise ValueError(f"it unpacks to {unpacked >> 30} GiB, and the limit is {_MAX_BYTES >> 30}; split it")
+            raise ValueError(
+                f"it unpacks to {unpacked >> 30} GiB, and the limit is {_MAX_BYTES >> 30}; split it"
+            )
         with np.load(path, allow_pickle=False) as file:
             found = list(file.files)
             arrays = {key: file[key] for key in ("version", *required, *optional) if key in found}
@@ -34,7 +38,11 @@ def read_archive(path: Path, kind: str, required: tuple[str, ...], optional: tup
         raise InputError(f"can't read {path} as a {kind} file (.npz): {error}") from error
     stored = arrays.pop("version", np.array(1))
     if stored.dtype.kind in "iu" and stored.max() > version:
-        raise InputError(f"{path} has {kind} format {stored}, and this release reads up to {version}: upgrade pose3d_ros")
+        raise InputError(
+            f"{path} has {kind} format {stored}, and this release reads up to {version}: upgrade pose3d_ros"
+        )
     if missing := [key for key in required if key not in arrays]:
-        raise InputError(f"{path} is not a {kind} file: it lacks {', '.join(missing)} (it has {', '.join(found)})")
+        raise InputError(
+            f"{path} is not a {kind} file: it lacks {', '.join(missing)} (it has {', '.join(found)})"
+        )
     return arrays

@@ -19,9 +19,14 @@ _BONE_NAMES = [(FBI_JOINT_NAMES[a], FBI_JOINT_NAMES[b]) for a, b in FBI_BONES]
 def write_keypoints(path: Path, view_sets: Iterable[ViewSet], names: list[str]) -> None:
     """Save a recording's views."""
     sets = list(view_sets)
-    views = [(t, c, view) for t, each in enumerate(sets) for c, view in enumerate(each.views) if view]
+    views = [
+        (t, c, view) for t, each in enumerate(sets) for c, view in enumerate(each.views) if view
+    ]
     shape = (len(sets), len(names), max([1, *(len(view.keypoints) for *_, view in views)]))
-    keypoints, fbi = np.zeros((*shape, JOINTS, 3), np.float32), np.zeros((*shape, *FBI_SHAPE), np.float32)
+    keypoints, fbi = (
+        np.zeros((*shape, JOINTS, 3), np.float32),
+        np.zeros((*shape, *FBI_SHAPE), np.float32),
+    )
     stamps, sizes = np.full(shape[:2], np.nan), np.zeros((*shape[:2], 2), np.int32)
     first_sizes = np.tile([640, 480], (len(names), 1))
     for t, c, view in reversed(views):
@@ -46,7 +51,9 @@ class KeypointsFile:
     """A checked keypoints file, as view sets."""
 
     def __init__(self, path: Path) -> None:
-        self._arrays = read_archive(path, "keypoints", ("keypoints", "stamps", "image_size"), _OPTIONAL, _VERSION)
+        self._arrays = read_archive(
+            path, "keypoints", ("keypoints", "stamps", "image_size"), _OPTIONAL, _VERSION
+        )
         try:
             self._check()
         except InputError as error:
@@ -71,13 +78,23 @@ class KeypointsFile:
             check_image_size(*size)
         _check_pixels(self._keypoints, sizes)
         names = self._arrays.get("camera_names", np.array([]))
-        self.names = names.astype(str).tolist() if names.shape == (cameras,) else [f"camera_{c + 1}" for c in range(cameras)]
+        self.names = (
+            names.astype(str).tolist()
+            if names.shape == (cameras,)
+            else [f"camera_{c + 1}" for c in range(cameras)]
+        )
         self._fbi = self._read_fbi(shape[:3]) if "fbi" in self._arrays else None
 
     def _numbers(self, key: str, shape: tuple[int, ...], default: Array | None = None) -> Array:
-        values = self._arrays[key] if key in self._arrays or default is None else np.broadcast_to(default, shape)
+        values = (
+            self._arrays[key]
+            if key in self._arrays or default is None
+            else np.broadcast_to(default, shape)
+        )
         if values.shape != shape or values.dtype.kind not in "fiu":
-            raise InputError(f"{key} must be numbers of shape {shape}, not {values.dtype} of shape {values.shape}")
+            raise InputError(
+                f"{key} must be numbers of shape {shape}, not {values.dtype} of shape {values.shape}"
+            )
         return values
 
     def _read_fbi(self, slots: tuple[int, ...]) -> Array:
@@ -86,7 +103,9 @@ class KeypointsFile:
         if bones.ndim != 2 or bones.shape[1] != 2:
             raise InputError("fbi needs fbi_bones: two joint names for each bone")
         fixed = self._numbers("fbi", (*slots, len(bones), 3))
-        heads = np.nan_to_num(np.stack([fixed, self._numbers("fbi_focal", fixed.shape, fixed)], 3)).clip(0, 1)
+        heads = np.nan_to_num(
+            np.stack([fixed, self._numbers("fbi_focal", fixed.shape, fixed)], 3)
+        ).clip(0, 1)
         fbi = np.zeros((*slots, *FBI_SHAPE), np.float32)
         for index, (start, end) in enumerate(bones.astype(str).tolist()):
             for bone, states in (((start, end), [0, 1, 2]), ((end, start), [1, 0, 2])):
@@ -97,10 +116,16 @@ class KeypointsFile:
     def __iter__(self) -> Iterator[ViewSet]:
         for t, stamp in enumerate(self._stamps.tolist()):
             views: list[View | None] = []
-            for c, (own, (width, height)) in enumerate(zip(self._view_stamps[t].tolist(), self._sizes[t].tolist(), strict=True)):
+            for c, (own, (width, height)) in enumerate(
+                zip(self._view_stamps[t].tolist(), self._sizes[t].tolist(), strict=True)
+            ):
                 seen = self._seen[t, c]
                 fbi = None if self._fbi is None else self._fbi[t, c, seen]
-                views.append(View(own, (int(width), int(height)), self._keypoints[t, c, seen], fbi) if np.isfinite(own) else None)
+                views.append(
+                    View(own, (int(width), int(height)), self._keypoints[t, c, seen], fbi)
+                    if np.isfinite(own)
+                    else None
+                )
             yield ViewSet(stamp, tuple(views))
 
 
@@ -117,6 +142,10 @@ def _check_pixels(keypoints: Array, sizes: Array) -> None:
         points = keypoints[:: len(keypoints) // 200 + 1, camera]
         points = points[(points[..., 2] > 0) & np.isfinite(points).all(-1)]
         if len(points) and np.percentile(np.abs(points[:, :2]), 95) < 2:
-            raise InputError(f"camera {camera + 1}'s keypoints look normalised; give them in pixels")
+            raise InputError(
+                f"camera {camera + 1}'s keypoints look normalised; give them in pixels"
+            )
         if len(points) and ((points[:, :2] < 0) | (points[:, :2] > size)).any(-1).mean() > 0.7:
-            raise InputError(f"most of camera {camera + 1}'s keypoints lie outside its image_size {size.tolist()} (width, height)")
+            raise InputError(
+                f"most of camera {camera + 1}'s keypoints lie outside its image_size {size.tolist()} (width, height)"
+            )

@@ -35,21 +35,41 @@ class Skeletons:
     @classmethod
     def load(cls, path: Path) -> "Skeletons":
         """Read a result file."""
-        return cls(**read_archive(path, "result", tuple(each.name for each in fields(cls)), (), _VERSION))
+        return cls(
+            **read_archive(path, "result", tuple(each.name for each in fields(cls)), (), _VERSION)
+        )
 
     def save(self, path: Path) -> None:
         """As a table if the name ends in `.csv`, else as the result file."""
-        if path.suffix.lower() != ".csv":
+        if path.suffix.lower() == ".csv":
+            self.save_csv(path)
+        else:
             write_archive(path, vars(self), _VERSION)
-            return
-        columns = [f"{name}_{part}" for name in self.joint_names for part in ("x", "y", "z", "confidence")]
+
+    def save_csv(self, path: Path) -> None:
+        """One line for each row."""
+        columns = [
+            f"{name}_{part}" for name in self.joint_names for part in ("x", "y", "z", "confidence")
+        ]
         values = np.concatenate([self.joints, self.confidence[..., None]], -1)
         with atomic_path(path) as partial, partial.open("w", newline="") as file:
             writer = csv.writer(file)
             writer.writerow(["frame", "stamp", "person", "source", "locked", *columns, "version"])
-            for frame, person, source, row in zip(self.frame, self.person, self.source, values, strict=True):
+            for frame, person, source, row in zip(
+                self.frame, self.person, self.source, values, strict=True
+            ):
                 numbers = [f"{value:.4f}" for value in row.ravel().tolist()]
-                writer.writerow([frame, f"{self.stamps[frame]:.6f}", person, source, int(self.locked[frame]), *numbers, _VERSION])
+                writer.writerow(
+                    [
+                        frame,
+                        f"{self.stamps[frame]:.6f}",
+                        person,
+                        source,
+                        int(self.locked[frame]),
+                        *numbers,
+                        _VERSION,
+                    ]
+                )
 
     def smoothed(self) -> "Skeletons":
         """With each track smoothed over its past and its future."""
@@ -77,7 +97,9 @@ class Recorder:
         self._follow_bump(result.rig)
         for person in result.people:
             self._rows.append((len(self._stamps), person.id, person.source))
-            self._values.append(np.column_stack([person.joints, person.confidence]).astype(np.float32))
+            self._values.append(
+                np.column_stack([person.joints, person.confidence]).astype(np.float32)
+            )
             self._carriers.append((index, result.rig.cameras[index]))
         self._stamps.append(result.stamp)
         self._locked.append(result.locked)
@@ -93,7 +115,9 @@ class Recorder:
             return
         for row, (index, camera) in enumerate(self._carriers):
             if index == old:
-                self._values[row][:, :3] = before.cameras[old].to_world(camera.from_world(self._values[row][:, :3]))
+                self._values[row][:, :3] = before.cameras[old].to_world(
+                    camera.from_world(self._values[row][:, :3])
+                )
                 self._carriers[row] = new, before.cameras[new]
 
     def finish(self) -> Skeletons:

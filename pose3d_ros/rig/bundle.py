@@ -8,7 +8,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pose3d_ros.geometry import cauchy_weight, cross_matrix, dot, norm, rotation_from_vector, transpose
+from pose3d_ros.geometry import (
+    cauchy_weight,
+    cross_matrix,
+    dot,
+    norm,
+    rotation_from_vector,
+    transpose,
+)
 from pose3d_ros.lens import K2_PER_K1_SQUARED, Lens
 from pose3d_ros.rig.cameras import Rig, Trust
 from pose3d_ros.rig.samples import Samples
@@ -25,7 +32,9 @@ _INCIDENCE = np.eye(len(_USED))[_ENDS[:, 1]] - np.eye(len(_USED))[_ENDS[:, 0]]
 _SEGMENT_OF = np.eye(len(TYPICAL_LENGTHS))[BONE_SEGMENT]
 _BONE_WEIGHT = (TYPICAL_LENGTHS[BONE_SEGMENT] / BONE_SLACK) ** 2
 # People's segments in the logarithm: a shared size, and proportions that differ by detector too.
-_BODY_PRECISION = np.linalg.inv(0.07**2 + np.diag(np.array([0.09, 0.09, 0.08, 0.08, 0.09, 0.14, 0.22]) ** 2))
+_BODY_PRECISION = np.linalg.inv(
+    0.07**2 + np.diag(np.array([0.09, 0.09, 0.08, 0.08, 0.09, 0.14, 0.22]) ** 2)
+)
 _KNEE = 2.0
 
 # Standard deviations of the priors; the principal point's is in longer sides of the image.
@@ -58,7 +67,9 @@ class _State:
     log_lengths: Array
 
 
-def adjust(rig: Rig, samples: Samples, anchor: int, iterations: int, fixed_poses: bool = False) -> Adjusted:
+def adjust(
+    rig: Rig, samples: Samples, anchor: int, iterations: int, fixed_poses: bool = False
+) -> Adjusted:
     """Levenberg-Marquardt from the rig's present values. Camera `anchor` stays where it is."""
     problem = _Problem(rig, samples, anchor, fixed_poses)
     state, damping = problem.start(), 1e-3
@@ -96,7 +107,10 @@ class _System:
 class _Problem:
     def __init__(self, rig: Rig, samples: Samples, anchor: int, fixed_poses: bool) -> None:
         self.rig, self.samples = rig, samples
-        self.pixels, self.velocity = samples.pixels[:, :, _USED].copy(), samples.velocity[:, :, _USED]
+        self.pixels, self.velocity = (
+            samples.pixels[:, :, _USED].copy(),
+            samples.velocity[:, :, _USED],
+        )
         self.weights = samples.weights[:, :, _USED] * samples.metres_per_pixel[..., None] ** 2
         self.noise = 1.0
         self.people = int(samples.person.max()) + 1
@@ -105,12 +119,20 @@ class _Problem:
         for index, camera in enumerate(rig.cameras):
             lens, guess = camera.lens, Lens.guess(camera.lens.size)
             k1 = 0.0 if lens.measured or not lens.distortion else lens.distortion[0]
-            self.values[index, 3:] = *camera.position, np.log(lens.focal[0]), k1, *lens.centre, camera.delay
+            self.values[index, 3:] = (
+                *camera.position,
+                np.log(lens.focal[0]),
+                k1,
+                *lens.centre,
+                camera.delay,
+            )
             self.prior[index] = self.values[index]
             spread[index] = _LOCKED if camera.trust == Trust.LOCKED else _FREE
             spread[index, CENTRE] *= max(lens.size)
             if lens.measured:
-                self.pixels[:, index] = lens.rays(self.pixels[:, index])[..., :2] * lens.focal[0] + lens.centre
+                self.pixels[:, index] = (
+                    lens.rays(self.pixels[:, index])[..., :2] * lens.focal[0] + lens.centre
+                )
                 spread[index, LOG_FOCAL:DELAY] = _FROZEN
             elif camera.trust != Trust.LOCKED:
                 self.prior[index, LOG_FOCAL:DELAY] = np.log(guess.focal[0]), -0.04, *guess.centre
@@ -131,7 +153,10 @@ class _Problem:
         square, k1 = dot(plane, plane)[..., None], state.cameras[:, K1, None, None]
         focal = np.exp(state.cameras[:, LOG_FOCAL, None, None])
         gain = 1 + k1 * square + K2_PER_K1_SQUARED * (k1 * square) ** 2
-        seen = self.pixels + self.velocity * (self.samples.age - state.cameras[:, DELAY])[..., None, None]
+        seen = (
+            self.pixels
+            + self.velocity * (self.samples.age - state.cameras[:, DELAY])[..., None, None]
+        )
         residual = focal * gain * plane + state.cameras[:, None, CENTRE] - seen
         return residual, offset, depth, plane, square, focal, gain
 
@@ -152,15 +177,21 @@ class _Problem:
         if checked.any():
             spare = np.maximum(1 - 1.3 / np.maximum(views, 1), 0.1)
             sigmas = (self.squared_sigmas(self.project(state)[0]) / spare)[checked]
-            self.noise = max(self.noise * float(np.sqrt(np.median(sigmas) / 1.2)), 0.005 / RAY_NOISE)
+            self.noise = max(
+                self.noise * float(np.sqrt(np.median(sigmas) / 1.2)), 0.005 / RAY_NOISE
+            )
 
     def cost(self, state: _State) -> float:
         def robust(squared: Array) -> Array:
             return _KNEE**2 * np.log1p(squared / _KNEE**2).reshape(len(squared), -1).sum(1)
 
-        each = robust(self.squared_sigmas(self.project(state)[0])) + robust(self.bone_weight * self.bones(state)[0] ** 2)
+        each = robust(self.squared_sigmas(self.project(state)[0])) + robust(
+            self.bone_weight * self.bones(state)[0] ** 2
+        )
         body = state.log_lengths - np.log(TYPICAL_LENGTHS)
-        priors = (self.precision * (state.cameras - self.prior) ** 2).sum() + (body @ _BODY_PRECISION * body).sum()
+        priors = (self.precision * (state.cameras - self.prior) ** 2).sum() + (
+            body @ _BODY_PRECISION * body
+        ).sum()
         return float(self.samples.novelty @ each + priors)
 
     @property
@@ -172,9 +203,13 @@ class _Problem:
         count, cameras, joints, _ = residual.shape
         k1, novelty = state.cameras[:, K1, None, None], self.samples.novelty
         bend = 1 + 2 * K2_PER_K1_SQUARED * k1 * square
-        lens = gain[..., None] * np.eye(2) + (2 * k1 * bend * plane)[..., None] * plane[..., None, :]
+        lens = (
+            gain[..., None] * np.eye(2) + (2 * k1 * bend * plane)[..., None] * plane[..., None, :]
+        )
         by_local = np.concatenate([lens, -lens @ plane[..., None]], -1) * (focal / depth)[..., None]
-        by_point = (by_local.reshape(count, cameras, -1, 3) @ state.rotations).reshape(by_local.shape)
+        by_point = (by_local.reshape(count, cameras, -1, 3) @ state.rotations).reshape(
+            by_local.shape
+        )
         by_camera = np.empty((*residual.shape, _PER_CAMERA))
         by_camera[..., ROTATION] = -by_point @ cross_matrix(offset)
         by_camera[..., POSITION] = -by_point
@@ -184,46 +219,84 @@ class _Problem:
         by_camera[..., DELAY] = self.velocity
         weights = self.weights / self.noise**2 * cauchy_weight(self.squared_sigmas(residual), _KNEE)
         root = np.sqrt(weights * novelty[:, None, None])[..., None]
-        residual, by_point, by_camera = residual * root, by_point * root[..., None], by_camera * root[..., None]
+        residual, by_point, by_camera = (
+            residual * root,
+            by_point * root[..., None],
+            by_camera * root[..., None],
+        )
 
         stretch, direction = self.bones(state)
-        root = np.sqrt(novelty[:, None] * self.bone_weight * cauchy_weight(self.bone_weight * stretch**2, _KNEE))
-        bone_by_point = (_INCIDENCE[..., None] * (root[..., None] * direction)[:, :, None]).reshape(count, len(BONES), -1)
+        root = np.sqrt(
+            novelty[:, None]
+            * self.bone_weight
+            * cauchy_weight(self.bone_weight * stretch**2, _KNEE)
+        )
+        bone_by_point = (_INCIDENCE[..., None] * (root[..., None] * direction)[:, :, None]).reshape(
+            count, len(BONES), -1
+        )
         bone_by_length, stretch = -root[..., None] * _SEGMENT_OF, (stretch * root)[..., None]
 
         by_joint = by_point.transpose(0, 2, 1, 3, 4).reshape(count, joints, -1, 3)
         points = transpose(bone_by_point) @ bone_by_point
         each = np.arange(joints)
-        points.reshape(count, joints, 3, joints, 3)[:, each, :, each] += (transpose(by_joint) @ by_joint).swapaxes(0, 1)
+        points.reshape(count, joints, 3, joints, 3)[:, each, :, each] += (
+            transpose(by_joint) @ by_joint
+        ).swapaxes(0, 1)
         gradient = np.einsum("scjki,scjk->sji", by_point, residual).reshape(count, -1, 1)
-        coupling = (transpose(by_point) @ by_camera).transpose(0, 2, 3, 1, 4).reshape(count, 3 * joints, -1)
+        coupling = (
+            (transpose(by_point) @ by_camera)
+            .transpose(0, 2, 3, 1, 4)
+            .reshape(count, 3 * joints, -1)
+        )
 
         size, segments = cameras * _PER_CAMERA, len(TYPICAL_LENGTHS)
         matrix = np.zeros((size + segments * self.people,) * 2)
         vector = np.zeros(len(matrix))
         for camera in range(cameras):
-            rows, own = by_camera[:, camera].reshape(-1, _PER_CAMERA), slice(camera * _PER_CAMERA, (camera + 1) * _PER_CAMERA)
+            rows, own = (
+                by_camera[:, camera].reshape(-1, _PER_CAMERA),
+                slice(camera * _PER_CAMERA, (camera + 1) * _PER_CAMERA),
+            )
             matrix[own, own] = rows.T @ rows + np.diag(self.precision[camera])
-            vector[own] = rows.T @ residual[:, camera].ravel() + (self.precision * (state.cameras - self.prior))[camera]
+            vector[own] = (
+                rows.T @ residual[:, camera].ravel()
+                + (self.precision * (state.cameras - self.prior))[camera]
+            )
         for person in range(self.people):
-            theirs, own = self.samples.person == person, slice(size + person * segments, size + (person + 1) * segments)
+            theirs, own = (
+                self.samples.person == person,
+                slice(size + person * segments, size + (person + 1) * segments),
+            )
             rows = bone_by_length[theirs].reshape(-1, segments)
             matrix[own, own] = rows.T @ rows + _BODY_PRECISION
-            vector[own] = rows.T @ stretch[theirs].ravel() + _BODY_PRECISION @ (state.log_lengths[person] - np.log(TYPICAL_LENGTHS))
+            vector[own] = rows.T @ stretch[theirs].ravel() + _BODY_PRECISION @ (
+                state.log_lengths[person] - np.log(TYPICAL_LENGTHS)
+            )
         coupling = np.concatenate([coupling, transpose(bone_by_point) @ bone_by_length], -1)
-        return _System(points, gradient + transpose(bone_by_point) @ stretch, coupling, matrix, vector)
+        return _System(
+            points, gradient + transpose(bone_by_point) @ stretch, coupling, matrix, vector
+        )
 
-    def step(self, state: _State, system: _System, damping: float, points_only: bool = False) -> tuple[_State, Array]:
+    def step(
+        self, state: _State, system: _System, damping: float, points_only: bool = False
+    ) -> tuple[_State, Array]:
         """One damped step by the Schur complement, and the reduced matrix that gave it."""
         # A joint that one camera sees is free along its ray; a touch of stiffness holds it.
         stiffness = self.samples.novelty * (0.02 + damping * 3e4)
-        inverse = np.linalg.inv(system.points + stiffness[:, None, None] * np.eye(system.points.shape[1]))
+        inverse = np.linalg.inv(
+            system.points + stiffness[:, None, None] * np.eye(system.points.shape[1])
+        )
         moves, reduced = -inverse @ system.point_gradient, system.globals_.copy()
         if points_only:
             return replace(state, points=state.points + moves.reshape(state.points.shape)), reduced
 
         size, segments = state.cameras.size, len(TYPICAL_LENGTHS)
-        columns = np.array([[*range(size), *range(size + p * segments, size + (p + 1) * segments)] for p in range(self.people)])
+        columns = np.array(
+            [
+                [*range(size), *range(size + p * segments, size + (p + 1) * segments)]
+                for p in range(self.people)
+            ]
+        )
         solved, gradient = inverse @ system.coupling, system.global_gradient.copy()
         for person, own in enumerate(columns):
             theirs = self.samples.person == person
@@ -244,8 +317,18 @@ class _Problem:
         rig = self.rig
         for index, (camera, values) in enumerate(zip(rig.cameras, state.cameras, strict=True)):
             log_focal, k1, x, y, delay = values[LOG_FOCAL:].tolist()
-            lens = camera.lens if camera.lens.measured else Lens.estimated(camera.lens.size, float(np.exp(log_focal)), (x, y), k1)
-            rig = rig.with_camera(index, lens=lens, R_camera_world=state.rotations[index], position=values[POSITION], delay=delay)
+            lens = (
+                camera.lens
+                if camera.lens.measured
+                else Lens.estimated(camera.lens.size, float(np.exp(log_focal)), (x, y), k1)
+            )
+            rig = rig.with_camera(
+                index,
+                lens=lens,
+                R_camera_world=state.rotations[index],
+                position=values[POSITION],
+                delay=delay,
+            )
         joints = self.samples.joints + (state.points[:, :1] - self.samples.joints[:, :1])
         joints[:, _USED] = state.points
         size = state.cameras.size

@@ -10,7 +10,7 @@ import numpy as np
 from pose3d_ros.lens import Lens
 from pose3d_ros.lifting.sightings import Sightings
 from pose3d_ros.lifting.timeline import Timeline
-from pose3d_ros.rig.cameras import Rig, Trust
+from pose3d_ros.rig.cameras import FOREIGN, Rig, Trust
 from pose3d_ros.rig.delays import find_delays
 from pose3d_ros.rig.health import Health
 from pose3d_ros.rig.instant import place_loose_cameras
@@ -28,14 +28,18 @@ _BLEND_SECONDS = 1.0
 _log = logging.getLogger(__name__)
 
 
-def _solve_job(solver: Callable[[Rig, Sightings], Rig], rig: Rig, keyframes: Sightings, motion: Sightings) -> tuple[Rig, Array]:
+def _solve_job(
+    solver: Callable[[Rig, Sightings], Rig], rig: Rig, keyframes: Sightings, motion: Sightings
+) -> tuple[Rig, Array]:
     return solver(rig, keyframes), find_delays(motion, rig.delays)
 
 
 class Calibrator:
     """Solves on `executor` if given one; else in line, which makes results repeatable."""
 
-    def __init__(self, rig: Rig, scale: Scale, timeline: Timeline, executor: Executor | None = None) -> None:
+    def __init__(
+        self, rig: Rig, scale: Scale, timeline: Timeline, executor: Executor | None = None
+    ) -> None:
         """Cameras that come locked are used at once, but count as locked only once they agree."""
         self.unproven = rig.trusts == Trust.LOCKED
         self.rig, self._scale, self._timeline, self._executor = rig, scale, timeline, executor
@@ -46,13 +50,17 @@ class Calibrator:
         self._keyframes, self._health = Keyframes(len(rig.cameras)), Health(len(rig.cameras))
         self._job: Future[tuple[Rig, Array]] | None = None
         self._target: Rig | None = None
-        self._blend_left = self._since_keyframe = self._since_solve = self._unsettled = self._since_delays = 0.0
+        self._blend_left = self._since_keyframe = self._since_solve = self._unsettled = (
+            self._since_delays
+        ) = 0.0
         self._sized: set[int] = set()
 
     @property
     def locked(self) -> bool:
         """Whether the rig is well determined and agrees with what is seen."""
-        return self.rig.locked and (self.unproven.sum() <= (self.rig.trusts == Trust.LOCKED).sum() - 2)
+        return self.rig.locked and (
+            self.unproven.sum() <= (self.rig.trusts == Trust.LOCKED).sum() - 2
+        )
 
     def adopt(self, rig: Rig) -> None:
         """Use a rig solved from the whole recording, and solve again only for a camera that moved."""
@@ -69,7 +77,11 @@ class Calibrator:
             self.rig = self.rig.with_camera(index, lens=measured or scaled)
             return False
         if camera.trust > Trust.LOOSE:
-            _log.warning("camera %d (%s) has another lens or image size now; solving it again", index + 1, camera.name)
+            _log.warning(
+                "camera %d (%s) has another lens or image size now; solving it again",
+                index + 1,
+                camera.name,
+            )
         self.rig = self.rig.with_camera(index, lens=measured or Lens.guess(size))
         self._demote(index)
         return True
@@ -81,11 +93,18 @@ class Calibrator:
             self._accept(job)
         if self._target:
             share = elapsed / max(self._blend_left, elapsed, 1e-9)
-            self.rig, self._blend_left = blend(self.rig, self._target, share), self._blend_left - elapsed
+            self.rig, self._blend_left = (
+                blend(self.rig, self._target, share),
+                self._blend_left - elapsed,
+            )
             self._target = self._target if self._blend_left > 0 else None
         if not len(sightings):
             return
-        if not self.rig.fixed[sightings.camera].any() and self.rig.fixed.sum() <= 1 and not (self.rig.trusts[sightings.camera] == Trust.LOOSE).any():
+        if (
+            not self.rig.fixed[sightings.camera].any()
+            and self.rig.fixed.sum() <= 1
+            and not (self.rig.trusts[sightings.camera] == Trust.LOOSE).any()
+        ):
             self._jump(solve_alone(self.rig, sightings, self._scale))
         self.rig = place_loose_cameras(self.rig, sightings)
         self._collect(moment, elapsed)
@@ -104,14 +123,20 @@ class Calibrator:
             return
         camera = self.rig.cameras[suspect]
         if camera.trust == Trust.LOCKED:
-            _log.warning("camera %d (%s) no longer agrees with the others; solving it again", suspect + 1, camera.name)
+            _log.warning(
+                "camera %d (%s) no longer agrees with the others; solving it again",
+                suspect + 1,
+                camera.name,
+            )
             self._demote(suspect)
         else:
             self.rig, self._target = self.rig.with_camera(suspect, trust=Trust.LOOSE), None
         self._health.reset(np.arange(len(offsets)))
 
     def _demote(self, index: int) -> None:
-        self.rig = self.rig.with_camera(index, trust=min(self.rig.cameras[index].trust, Trust.LOOSE))
+        self.rig = self.rig.with_camera(
+            index, trust=min(self.rig.cameras[index].trust, Trust.LOOSE)
+        )
         if (self.rig.trusts == Trust.LOCKED).sum() == 1:
             self.rig = self.rig.with_camera(int(self.rig.trusts.argmax()), trust=Trust.PROVISIONAL)
         self.unproven &= self.rig.trusts == Trust.LOCKED
@@ -124,7 +149,9 @@ class Calibrator:
         period = _KEYFRAME_PERIOD * (3 if self.rig.locked else 1)
         if self._since_keyframe >= period:
             settled = moment - SETTLING + min(self.rig.delays.min(), 0)
-            self._keyframes.add(cut_keyframe(self._timeline, settled, self.rig.delays), self._since_keyframe)
+            self._keyframes.add(
+                cut_keyframe(self._timeline, settled, self.rig.delays), self._since_keyframe
+            )
             self._since_keyframe = 0.0
 
     def _period(self) -> float:
@@ -136,17 +163,30 @@ class Calibrator:
             return np.inf
         if self.rig.locked:
             return max(_LOCKED_PERIOD / 2, min(self._unsettled / 3, 6 * _LOCKED_PERIOD))
-        return float(np.clip(self._unsettled / 2, _FIRST_SOLVE, max(_UNLOCKED_PERIOD, min(self._unsettled / 10, _LOCKED_PERIOD))))
+        return float(
+            np.clip(
+                self._unsettled / 2,
+                _FIRST_SOLVE,
+                max(_UNLOCKED_PERIOD, min(self._unsettled / 10, _LOCKED_PERIOD)),
+            )
+        )
 
     @property
     def _is_foreign(self) -> bool:
         """Whether the rig is a checkerboard's, which people's joints wouldn't improve."""
-        return self.rig.scale_source == "calibration file" and bool((self.rig.trusts == Trust.LOCKED).all())
+        return self.rig.scale_source == FOREIGN and bool((self.rig.trusts == Trust.LOCKED).all())
 
     def _start_solve(self, moment: float) -> None:
         self._since_solve, motion = 0.0, Sightings.none()
-        if self._since_delays > 2 * _UNLOCKED_PERIOD and not self.rig.locked and len(self.rig.cameras) > 1:
-            self._since_delays, motion = 0.0, Sightings.join(self._timeline.between(moment - MOTION_WINDOW, moment))
+        if (
+            self._since_delays > 2 * _UNLOCKED_PERIOD
+            and not self.rig.locked
+            and len(self.rig.cameras) > 1
+        ):
+            self._since_delays, motion = (
+                0.0,
+                Sightings.join(self._timeline.between(moment - MOTION_WINDOW, moment)),
+            )
         solver = level_known_rig if self._is_foreign else partial(solve, scale=self._scale)
         arguments = solver, self._target or self.rig, self._keyframes.sightings(), motion
         if self._executor:
@@ -179,6 +219,11 @@ class Calibrator:
         """Keyframes cut with the old delays show different moments, so they go."""
         for index in np.flatnonzero(np.abs(delays - self.rig.delays) > 0.05).tolist():
             camera = self.rig.cameras[index]
-            _log.info("camera %d (%s): its clock is %+.2f s off, by the motion", index + 1, camera.name, -delays[index])
+            _log.info(
+                "camera %d (%s): its clock is %+.2f s off, by the motion",
+                index + 1,
+                camera.name,
+                -delays[index],
+            )
             self.rig = self.rig.with_camera(index, delay=float(delays[index]))
             self._demote(index)

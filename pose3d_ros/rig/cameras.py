@@ -1,6 +1,7 @@
 """Where the cameras are, and how far each can be trusted."""
 
 import enum
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,9 @@ from pose3d_ros.skeleton import Array
 
 LEVEL_CAMERA = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
 """The rotation of an upright camera that looks along the world's x axis."""
+
+FOREIGN = "calibration file"
+"""The scale source of a rig that was measured by other means."""
 
 
 class Trust(enum.IntEnum):
@@ -74,6 +78,11 @@ class Rig:
     advice: str = ""
     """What people could do for the rig to lock."""
 
+    @classmethod
+    def unknown(cls, names: Sequence[str]) -> "Rig":
+        """Cameras of which nothing is known yet."""
+        return cls(tuple(Camera(name) for name in names))
+
     @cached_property
     def rotations(self) -> Array:
         """(C, 3, 3), world to camera."""
@@ -124,7 +133,11 @@ class Rig:
     def transformed(self, rotation: Array, shift: Array, scale: float = 1.0) -> "Rig":
         """The same cameras in the frame x' = scale R x + shift."""
         cameras = (
-            replace(c, R_camera_world=c.R_camera_world @ rotation.T, position=scale * rotation @ c.position + shift)
+            replace(
+                c,
+                R_camera_world=c.R_camera_world @ rotation.T,
+                position=scale * rotation @ c.position + shift,
+            )
             for c in self.cameras
         )
         return replace(self, cameras=tuple(cameras))
@@ -138,7 +151,11 @@ class Rig:
         # Go through a level camera's frame: from there, up is never the exact opposite of z.
         local_up = camera.R_camera_world @ up
         base = LEVEL_CAMERA.T if local_up[1] < 0.9 else LEVEL_CAMERA.T @ rotation_about(2, np.pi)
-        rotation = rotation_between(unit(base @ local_up), np.array([0, 0, 1.0])) @ base @ camera.R_camera_world
+        rotation = (
+            rotation_between(unit(base @ local_up), np.array([0, 0, 1.0]))
+            @ base
+            @ camera.R_camera_world
+        )
         rotation = rotation_about(2, -heading(camera.R_camera_world @ rotation.T)) @ rotation
         return self.transformed(rotation, -np.append((rotation @ camera.position)[:2], floor))
 

@@ -25,7 +25,9 @@ def find_delays(sightings: Sightings, delays: Array) -> Array:
     """Each camera's delay: the present one unless the motion clearly says otherwise."""
     if not len(sightings) or np.ptp(sightings.stamp) < _MIN_SECONDS:
         return delays
-    tables = {camera: _motion_table(sightings, camera) for camera in np.unique(sightings.camera).tolist()}
+    tables = {
+        camera: _motion_table(sightings, camera) for camera in np.unique(sightings.camera).tolist()
+    }
     reference = min(tables, key=lambda c: (np.isfinite(tables[c][:, 0, 0]).mean() < 0.5, c))
     reach = round(LONGEST_DELAY / _STEP)
     shifts = np.arange(-reach, reach + 1)
@@ -53,8 +55,12 @@ def _motion_table(sightings: Sightings, camera: int) -> Array:
     for number in numbers[np.argsort(-counts)]:
         rows = np.flatnonzero(own.tracklet == number)
         rows = rows[np.argsort(own.stamp[rows])]
-        steps = np.flatnonzero((times >= own.stamp[rows[0]]) & (times <= own.stamp[rows[-1]]) & (used < 4))
-        values = np.stack([np.interp(times[steps], own.stamp[rows], column) for column in distances[rows].T], -1)
+        steps = np.flatnonzero(
+            (times >= own.stamp[rows[0]]) & (times <= own.stamp[rows[-1]]) & (used < 4)
+        )
+        values = np.stack(
+            [np.interp(times[steps], own.stamp[rows], column) for column in distances[rows].T], -1
+        )
         table[steps, used[steps]] = values
         used[steps] += 1
     return table[:, : max(used.max(), 1)]

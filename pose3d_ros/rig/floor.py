@@ -25,14 +25,18 @@ class Floor:
     """The robust sum of the feet's squared heights, in standard deviations."""
 
 
-def find_floor(joints: Array, ups: Array, feet_seen: Array, novelty: Array, triangulated: bool) -> Floor:
+def find_floor(
+    joints: Array, ups: Array, feet_seen: Array, novelty: Array, triangulated: bool
+) -> Floor:
     """From S bodies (S, 17, 3), their lifts' up vectors, and (S,) whether both feet were seen.
 
     A single camera's lifts know their depth too poorly for the feet to tilt the floor.
     """
     up = unit(weighted_mean(ups, novelty))
     for _ in range(3):
-        up = unit(weighted_mean(ups, novelty * cauchy_weight((norm(ups - up) / _LIFTER_NOISE) ** 2)))
+        up = unit(
+            weighted_mean(ups, novelty * cauchy_weight((norm(ups - up) / _LIFTER_NOISE) ** 2))
+        )
     is_guess = novelty @ feet_seen < 0.15 * novelty.sum()
     feet = joints[np.arange(len(joints)), np.array(ANKLES)[(joints[:, ANKLES] @ up).argmin(1)]]
     support = novelty if is_guess else novelty * feet_seen
@@ -51,7 +55,9 @@ def find_floor(joints: Array, ups: Array, feet_seen: Array, novelty: Array, tria
         if triangulated and not is_guess:
             across = np.linalg.svd(prior[None])[2][1:]
             run, rise = (feet - middle) @ across.T, (feet - middle) @ prior
-            tilt = np.linalg.solve((run.T * weights) @ run + stiffness * np.eye(2), -(run.T * weights) @ rise)
+            tilt = np.linalg.solve(
+                (run.T * weights) @ run + stiffness * np.eye(2), -(run.T * weights) @ rise
+            )
             up = unit(prior + tilt @ across)
         height = float(middle @ up)
     misfit = float(support @ np.log1p(((feet @ up - height) / noise) ** 2 / 4) * 4)
@@ -63,8 +69,12 @@ def _posture_pull(joints: Array, up: Array, support: Array) -> Array:
     ankles = joints[:, ANKLES].mean(1)
     axis = (neck(joints) + pelvis(joints)) / 2 - ankles
     legs = norm(joints[:, HIPS] - joints[:, KNEES]) + norm(joints[:, KNEES] - joints[:, ANKLES])
-    straight = norm(neck(joints) - ankles) / (legs.mean(1) + norm(neck(joints) - pelvis(joints))) > 0.93
+    straight = (
+        norm(neck(joints) - ankles) / (legs.mean(1) + norm(neck(joints) - pelvis(joints))) > 0.93
+    )
     weights = support * straight * (unit(axis) @ up > 0.93)
     if not weights.any():
         return np.zeros(3)
-    return unit(weighted_mean(unit(axis), weights)) / (_POSTURE_BIAS**2 + _POSTURE_NOISE**2 / weights.sum())
+    return unit(weighted_mean(unit(axis), weights)) / (
+        _POSTURE_BIAS**2 + _POSTURE_NOISE**2 / weights.sum()
+    )

@@ -15,12 +15,19 @@ def place_loose_cameras(rig: Rig, sightings: Sightings) -> Rig:
     placed = rig.fixed.copy()
     if waiting and not placed[sightings.camera].any():
         # Nobody is in a fixed camera's view, so a loose one's last pose has to hold the world.
-        placed[max(waiting, key=lambda camera: rig.trusts[camera])] = (rig.trusts[waiting] == Trust.LOOSE).any()
+        placed[max(waiting, key=lambda camera: rig.trusts[camera])] = (
+            rig.trusts[waiting] == Trust.LOOSE
+        ).any()
     for index in np.array(waiting, int)[~placed[waiting]].tolist():
         camera = rig.cameras[index]
         hint = camera.R_camera_world if camera.trust == Trust.LOOSE else None
         placement = place(sightings, rig, index, placed, hint)
         if placement and placement.support > _MIN_SUPPORT:
-            rig = rig.with_camera(index, R_camera_world=placement.R_camera_world, position=placement.position, trust=Trust.LOOSE)
+            rig = rig.with_camera(
+                index,
+                R_camera_world=placement.R_camera_world,
+                position=placement.position,
+                trust=Trust.LOOSE,
+            )
             placed[index] = True
     return rig

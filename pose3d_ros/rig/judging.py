@@ -20,7 +20,9 @@ _LOCK_COVERAGE = 0.45
 _LOCK_SAMPLES = 7.0
 
 
-def judge(adjusted: Adjusted, samples: Samples, keyframes: Sightings, groups: list[list[int]]) -> Rig:
+def judge(
+    adjusted: Adjusted, samples: Samples, keyframes: Sightings, groups: list[list[int]]
+) -> Rig:
     """The adjusted rig, with each camera's trust and with advice on what is missing."""
     rig, seen = adjusted.rig, samples.weights.any(-1)
     solved = rig.fixed & seen.any(0)
@@ -37,7 +39,9 @@ def judge(adjusted: Adjusted, samples: Samples, keyframes: Sightings, groups: li
         residual = float(np.nanmedian(misses))
         uncertainty = _rotation_spread(adjusted.covariance, index, solved)
         own = keyframes.camera == index
-        chances = len(np.intersect1d(keyframes.moment[own], keyframes.moment[~own & solved[keyframes.camera]]))
+        chances = len(
+            np.intersect1d(keyframes.moment[own], keyframes.moment[~own & solved[keyframes.camera]])
+        )
         agreement = len(np.unique(matched.moment[matched.camera == index])) / chances
         determined = (
             residual < _LOCK_MISS

@@ -25,12 +25,16 @@ def cut_keyframe(timeline: Timeline, moment: float, delays: Array) -> Sightings:
     """
     before, now, after = (timeline.at(moment + k * SETTLING, delays, 0.1) for k in (-1, 0, 1))
     velocity = np.zeros_like(now.velocity)
-    earlier, later = ({number: row for row, number in enumerate(s.tracklet.tolist())} for s in (before, after))
+    earlier, later = (
+        {number: row for row, number in enumerate(s.tracklet.tolist())} for s in (before, after)
+    )
     for row, number in enumerate(now.tracklet.tolist()):
         if number in earlier and number in later:
             start, end = before.keypoints[earlier[number]], after.keypoints[later[number]]
             elapsed = after.stamp[later[number]] - before.stamp[earlier[number]]
-            velocity[row] = (end - start)[:, :2] * (start[:, 2:] * end[:, 2:] > 0) / max(elapsed, SETTLING)
+            velocity[row] = (
+                (end - start)[:, :2] * (start[:, 2:] * end[:, 2:] > 0) / max(elapsed, SETTLING)
+            )
     return replace(now, velocity=velocity, fbi=now.fbi[:, :0])
 
 
@@ -55,16 +59,24 @@ class Keyframes:
             return
         shift = self._clock - frame.moment
         slot = len(self._frames)
-        self._frames.append(replace(frame, moment=np.full(len(frame), self._clock), stamp=frame.stamp + shift))
+        self._frames.append(
+            replace(frame, moment=np.full(len(frame), self._clock), stamp=frame.stamp + shift)
+        )
         mark = np.zeros((self._cameras, 3 * len(_LANDMARKS) + 1))
-        features = np.column_stack([(frame.pose[:, _LANDMARKS] * [1, 1, 0.4]).reshape(len(frame), -1), np.ones(len(frame))])
+        features = np.column_stack(
+            [(frame.pose[:, _LANDMARKS] * [1, 1, 0.4]).reshape(len(frame), -1), np.ones(len(frame))]
+        )
         np.add.at(mark, frame.camera, features)
         self._marks[slot], self._born[slot] = mark.ravel(), self._clock
-        self._apart[slot, :slot] = self._apart[:slot, slot] = norm(self._marks[:slot] - self._marks[slot])
+        self._apart[slot, :slot] = self._apart[:slot, slot] = norm(
+            self._marks[:slot] - self._marks[slot]
+        )
         if slot == _CAPACITY:
             seeing = (self._marks.reshape(slot + 1, self._cameras, -1)[..., -1] > 0).sum(1)
             # A moment that one camera sees alone says nothing of the others.
-            worth = np.where(seeing > 1, 1.0, 0.05) / (1 + (self._clock - self._born) * _AGE_PENALTY)
+            worth = np.where(seeing > 1, 1.0, 0.05) / (
+                1 + (self._clock - self._born) * _AGE_PENALTY
+            )
             self._drop(int(np.argmin(worth * self._apart.min(1))))
 
     def _drop(self, slot: int) -> None:

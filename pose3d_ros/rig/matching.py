@@ -18,7 +18,9 @@ _MISS = 0.06
 _DEPTH_SHARE = 0.13
 """How well a lift knows its distance, given the person's size."""
 _SWAP_COST = 0.09
-_PARTS = np.stack([~IS_LEG, IS_LEG], -1) * np.where(np.arange(JOINTS) < BODY.start, 0.3, 1.0)[:, None]
+_PARTS = (
+    np.stack([~IS_LEG, IS_LEG], -1) * np.where(np.arange(JOINTS) < BODY.start, 0.3, 1.0)[:, None]
+)
 _ORDERS = np.stack([np.arange(JOINTS), MIRROR])
 
 
@@ -78,7 +80,9 @@ def group(cameras: Array, first: Array, second: Array, costs: Array) -> list[lis
     """Rows, by person: joined cheapest pair first, while the groups' pairs agree on average."""
     groups = [[row] for row in range(len(cameras))]
     seen_by = [{camera} for camera in cameras.tolist()]
-    known = dict(zip(zip(first.tolist(), second.tolist(), strict=True), costs.tolist(), strict=True))
+    known = dict(
+        zip(zip(first.tolist(), second.tolist(), strict=True), costs.tolist(), strict=True)
+    )
     for (a, b), cost in sorted(known.items(), key=lambda item: item[1]):
         if cost >= MATCH_LIMIT:
             break
@@ -92,7 +96,9 @@ def group(cameras: Array, first: Array, second: Array, costs: Array) -> list[lis
     return [rows for row, rows in enumerate(groups) if rows[0] == row]
 
 
-def side_swaps(groups: list[list[int]], first: Array, second: Array, gains: Array, doubt: Array) -> Array:
+def side_swaps(
+    groups: list[list[int]], first: Array, second: Array, gains: Array, doubt: Array
+) -> Array:
     """(N, 2): the fewest swaps of upper body and legs that make each group's views agree.
 
     `doubt` (N, 2) lowers the cost of swapping a row, and so settles a tie between two views.

@@ -28,7 +28,9 @@ class Placement:
     second: Array
 
 
-def place(sightings: Sightings, rig: Rig, camera: int, placed: Array, hint: Array | None = None) -> Placement | None:
+def place(
+    sightings: Sightings, rig: Rig, camera: int, placed: Array, hint: Array | None = None
+) -> Placement | None:
     """Try each pair of tracklets as one person, and keep the pose that explains the most.
 
     Args:
@@ -44,8 +46,12 @@ def place(sightings: Sightings, rig: Rig, camera: int, placed: Array, hint: Arra
         return None
     pairs = _Pairs(sightings, rig, own, other)
 
-    _, hypothesis = np.unique(sightings.tracklet[own] * 2**31 + sightings.tracklet[other], return_inverse=True)
-    likeliest = np.argsort(-np.bincount(hypothesis, pairs.agreement(nearest_rotation(pairs.moments))))
+    _, hypothesis = np.unique(
+        sightings.tracklet[own] * 2**31 + sightings.tracklet[other], return_inverse=True
+    )
+    likeliest = np.argsort(
+        -np.bincount(hypothesis, pairs.agreement(nearest_rotation(pairs.moments)))
+    )
     members = (hypothesis == likeliest[:_HYPOTHESES, None]).astype(float)
     for _ in range(3):
         rotations, positions, fits = pairs.fit(members)
@@ -57,7 +63,9 @@ def place(sightings: Sightings, rig: Rig, camera: int, placed: Array, hint: Arra
     best = int(np.argmax(support * favour))
     good = np.flatnonzero(fits[best] > 0.2)
     good = good[np.argsort(-fits[best, good])]
-    return Placement(rotations[best].T, positions[best], float(support[best]), own[good], other[good])
+    return Placement(
+        rotations[best].T, positions[best], float(support[best]), own[good], other[good]
+    )
 
 
 class _Pairs:
@@ -66,7 +74,9 @@ class _Pairs:
     def __init__(self, sightings: Sightings, rig: Rig, own: Array, other: Array) -> None:
         to_world = rig.rotations[sightings.camera[other]]
         centres = sightings.centre
-        shapes = np.concatenate([sightings.pose - centres[:, None], _UP_LEVER * sightings.up[:, None]], 1)
+        shapes = np.concatenate(
+            [sightings.pose - centres[:, None], _UP_LEVER * sightings.up[:, None]], 1
+        )
         variance = sightings.error[own] ** 2 + sightings.error[other] ** 2 + 0.05**2
         variance[:, :5] *= 5  # five face points say no more than one
         weights = 1 / np.concatenate([variance, variance[:, 5:].mean(1, keepdims=True) / 3], 1)
@@ -75,11 +85,15 @@ class _Pairs:
         self.moments = transpose(target * weights[..., None]) @ source
         self._energy = (weights * (dot(source, source) + dot(target, target))).sum(1)
         self._source = centres[own]
-        self._target = rotate(transpose(to_world), centres[other]) + rig.positions[sightings.camera[other]]
+        self._target = (
+            rotate(transpose(to_world), centres[other]) + rig.positions[sightings.camera[other]]
+        )
 
     def agreement(self, rotations: Array) -> Array:
         """From 1 down to 0: how alike each pair's shapes are under these rotations."""
-        return np.exp(-0.5 * (self._energy - 2 * np.einsum("...ij,...ij->...", rotations, self.moments)) / 1.5)
+        return np.exp(
+            -0.5 * (self._energy - 2 * np.einsum("...ij,...ij->...", rotations, self.moments)) / 1.5
+        )
 
     def fit(self, members: Array) -> tuple[Array, Array, Array]:
         """For H weightings (H, K) of the pairs: rotations, positions, and every pair's fit."""

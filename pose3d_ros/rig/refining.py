@@ -6,7 +6,7 @@ import numpy as np
 
 from pose3d_ros.geometry import nearest_rotation, rotation_about
 from pose3d_ros.lens import Lens
-from pose3d_ros.rig.cameras import Rig, Trust
+from pose3d_ros.rig.cameras import FOREIGN, Rig, Trust
 
 
 def hold_frame(solved: Rig, before: Rig) -> Rig:
@@ -17,7 +17,7 @@ def hold_frame(solved: Rig, before: Rig) -> Rig:
     holder = int(np.argmax(before.trusts == Trust.LOCKED))
     old, new = before.cameras[holder], solved.cameras[holder]
     turn = old.R_camera_world.T @ new.R_camera_world
-    if before.scale_source == "calibration file" or (solved.floor_is_guess and not before.floor_is_guess):
+    if before.scale_source == FOREIGN or (solved.floor_is_guess and not before.floor_is_guess):
         held = solved.transformed(turn, old.position - turn @ new.position)
         return replace(held, floor_is_guess=before.floor_is_guess)
     turn = rotation_about(2, float(np.arctan2(turn[1, 0] - turn[0, 1], turn[0, 0] + turn[1, 1])))
@@ -33,15 +33,26 @@ def blend(start: Rig, end: Rig, share: float) -> Rig:
         elif a.trust < Trust.PROVISIONAL or share >= 1:
             cameras.append(b)
         else:
-            rotation = nearest_rotation(a.R_camera_world + share * (b.R_camera_world - a.R_camera_world))
+            rotation = nearest_rotation(
+                a.R_camera_world + share * (b.R_camera_world - a.R_camera_world)
+            )
             position = a.position + share * (b.position - a.position)
-            cameras.append(replace(b, R_camera_world=rotation, position=position, lens=_blend_lens(a.lens, b.lens, share)))
+            cameras.append(
+                replace(
+                    b,
+                    R_camera_world=rotation,
+                    position=position,
+                    lens=_blend_lens(a.lens, b.lens, share),
+                )
+            )
     return replace(end, cameras=tuple(cameras))
 
 
 def _blend_lens(a: Lens, b: Lens, share: float) -> Lens:
     if b.measured:
         return b
-    start, end = (np.array([lens.focal[0], *lens.centre, *(lens.distortion[:1] or [0])]) for lens in (a, b))
+    start, end = (
+        np.array([lens.focal[0], *lens.centre, *(lens.distortion[:1] or [0])]) for lens in (a, b)
+    )
     focal, x, y, k1 = (start + share * (end - start)).tolist()
     return Lens.estimated(b.size, focal, (x, y), k1)

@@ -49,7 +49,9 @@ def match_sightings(sightings: Sightings, rig: Rig, slack: float) -> tuple[list[
     return groups, side_swaps(groups, first, second, costs.swap_gain, np.zeros((len(sightings), 2)))
 
 
-def collect(sightings: Sightings, rig: Rig, groups: list[list[int]], swapped: Array | None = None) -> Samples:
+def collect(
+    sightings: Sightings, rig: Rig, groups: list[list[int]], swapped: Array | None = None
+) -> Samples:
     """One sample for each group of rows."""
     rows = np.concatenate(groups)
     sample = np.repeat(np.arange(len(groups)), [len(each) for each in groups])
@@ -95,7 +97,9 @@ def _novelty(joints: Array, moments: Array, person: Array) -> Array:
     flat = joints[:, BODY].reshape(len(joints), -1)
     squares = dot(flat, flat)
     apart = (squares[:, None] + squares - 2 * flat @ flat.T) / (BODY.stop - BODY.start)
-    together = np.exp(-np.abs(moments[:, None] - moments) / _ALIKE_SECONDS) * (person[:, None] == person)
+    together = np.exp(-np.abs(moments[:, None] - moments) / _ALIKE_SECONDS) * (
+        person[:, None] == person
+    )
     return 1 / np.maximum(np.exp(-0.5 * apart / _ALIKE_METRES**2), together).sum(1)
 
 

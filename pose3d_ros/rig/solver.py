@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pose3d_ros.errors import InputError
 from pose3d_ros.geometry import norm
 from pose3d_ros.lens import Lens
 from pose3d_ros.lifting.sightings import Sightings
@@ -31,6 +32,14 @@ class Scale:
     """Of the person who is seen most."""
     camera_distance: float | None = None
     """Between the first two cameras."""
+
+    def __post_init__(self) -> None:
+        for name, value, low, high in (
+            ("height", self.height, 0.5, 2.6),
+            ("camera distance", self.camera_distance, 0.05, 100),
+        ):
+            if value is not None and not low <= value <= high:
+                raise InputError(f"the {name} must be {low} to {high} metres, not {value:g}")
 
 
 def solve(rig: Rig, keyframes: Sightings, scale: Scale) -> Rig:
@@ -67,18 +76,27 @@ def _place_all(sightings: Sightings, rig: Rig, start: Array) -> tuple[Rig, list[
         options = []
         for camera in np.flatnonzero(~placed).tolist():
             placement = place(sightings, rig, camera, placed)
-            together = np.intersect1d(*(sightings.moment[rows] for rows in (sightings.camera == camera, placed[sightings.camera])))
+            together = np.intersect1d(
+                *(
+                    sightings.moment[rows]
+                    for rows in (sightings.camera == camera, placed[sightings.camera])
+                )
+            )
             if placement and placement.support > max(_MIN_EXPLAINED * len(together), 1.0):
                 options.append((placement.support, camera, placement))
         if not options:
             break
         _, camera, placement = max(options)
-        rig = rig.with_camera(camera, R_camera_world=placement.R_camera_world, position=placement.position)
+        rig = rig.with_camera(
+            camera, R_camera_world=placement.R_camera_world, position=placement.position
+        )
         placed[camera] = True
         first += placement.first.tolist()
         second += placement.second.tolist()
     for index, each in enumerate(rig.cameras):
-        trust = max(each.trust, Trust.PROVISIONAL) if placed[index] else min(each.trust, Trust.LOOSE)
+        trust = (
+            max(each.trust, Trust.PROVISIONAL) if placed[index] else min(each.trust, Trust.LOOSE)
+        )
         rig = rig.with_camera(index, trust=trust)
     low, high = np.sort(np.array([first, second], int), axis=0)
     groups = group(sightings.camera, low, high, np.linspace(0, 0.5, len(low)))
@@ -89,7 +107,9 @@ def _adjust(rig: Rig, keyframes: Sightings, groups: list[list[int]], scale: Scal
     """Adjust on the rough matches, then twice more on those that the better cameras allow."""
     anchor = int(np.argmax(rig.trusts))
     if len(groups) >= _MIN_SAMPLES:
-        samples = collect(_thinned(keyframes, _PLACING_MOMENTS), rig, _limited(groups, _MAX_SAMPLES // 4))
+        samples = collect(
+            _thinned(keyframes, _PLACING_MOMENTS), rig, _limited(groups, _MAX_SAMPLES // 4)
+        )
         rig = bundle.adjust(rig, samples, anchor, 12).rig
     for slack, limit in ((1.6, _MAX_SAMPLES // 4), (1.0, _MAX_SAMPLES)):
         keyframes = keyframes.refocused(rig.focals)
@@ -106,7 +126,10 @@ def _adjust(rig: Rig, keyframes: Sightings, groups: list[list[int]], scale: Scal
     statures = stature(adjusted.lengths)
     factor, source = 1.0, rig.scale_source
     if scale.camera_distance and rig.fixed[:2].all():
-        factor, source = scale.camera_distance / float(norm(rig.positions[1] - rig.positions[0])), "camera distance"
+        factor, source = (
+            scale.camera_distance / float(norm(rig.positions[1] - rig.positions[0])),
+            "camera distance",
+        )
     elif scale.height:
         factor, source = scale.height / float(statures[0]), "given height"
     elif source == Rig.scale_source:
@@ -122,7 +145,10 @@ def _floor_of(samples: Samples, joints: Array, triangulated: bool) -> Floor:
 
 
 def _on_floor(rig: Rig, floor: Floor) -> Rig:
-    return replace(rig.levelled(floor.up, floor.height, int(np.argmax(rig.fixed))), floor_is_guess=floor.is_guess)
+    return replace(
+        rig.levelled(floor.up, floor.height, int(np.argmax(rig.fixed))),
+        floor_is_guess=floor.is_guess,
+    )
 
 
 def solve_alone(rig: Rig, sightings: Sightings, scale: Scale) -> Rig:
@@ -130,7 +156,9 @@ def solve_alone(rig: Rig, sightings: Sightings, scale: Scale) -> Rig:
     seeing = np.bincount(sightings.camera, minlength=len(rig.cameras)) > 0
     anchor = int(np.argmax(seeing * (1 + rig.fixed)))
     for index, camera in enumerate(rig.cameras):
-        rig = rig.with_camera(index, trust=Trust.PROVISIONAL if index == anchor else min(camera.trust, Trust.LOOSE))
+        rig = rig.with_camera(
+            index, trust=Trust.PROVISIONAL if index == anchor else min(camera.trust, Trust.LOOSE)
+        )
     own, lens = sightings[sightings.camera == anchor], rig.cameras[anchor].lens
     groups = _limited([[row] for row in range(len(own))], _MAX_SAMPLES)
     guess, size = Lens.guess(lens.size), (scale.height or TYPICAL_HEIGHT) / TYPICAL_HEIGHT
@@ -142,11 +170,19 @@ def solve_alone(rig: Rig, sightings: Sightings, scale: Scale) -> Rig:
         floor = _floor_of(samples, samples.joints, triangulated=False)
         # Errors in up and in the lifts' depths are shared by all samples; more don't help.
         evidence = 0.0 if floor.is_guess else min(1.0, 8 / samples.novelty.sum())
-        return evidence * floor.misfit + (np.log(candidate.focal[0] / guess.focal[0]) / 0.35) ** 2, trial, floor
+        return (
+            evidence * floor.misfit + (np.log(candidate.focal[0] / guess.focal[0]) / 0.35) ** 2,
+            trial,
+            floor,
+        )
 
     settled = lens.measured or len(own) < 20 or seeing.sum() > 1
     focals = guess.focal[0] * np.exp(np.linspace(-0.7, 0.7, 15))
-    lenses = [lens] if settled else [Lens.estimated(lens.size, float(f), guess.centre, 0.0) for f in focals]
+    lenses = (
+        [lens]
+        if settled
+        else [Lens.estimated(lens.size, float(f), guess.centre, 0.0) for f in focals]
+    )
     _, rig, floor = min(map(attempt, lenses), key=lambda tried: tried[0])
     advice = "walk around where two cameras see you at once" if len(rig.cameras) > 1 else ""
     source = "given height" if scale.height else Rig.scale_source

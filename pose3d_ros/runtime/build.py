@@ -22,12 +22,16 @@ class WeightsAsInput(nn.Module):
     def __init__(self, module: nn.Module) -> None:
         super().__init__()
         self._shapes = {name: value.shape for name, value in sorted(module.state_dict().items())}
-        self.module = module
+        # In a tuple, the module's own weights stay out of the exported program.
+        self._module = (module,)
 
     def forward(self, batch: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
         parts = weights.split([shape.numel() for shape in self._shapes.values()])
-        state = {name: part.view(shape) for (name, shape), part in zip(self._shapes.items(), parts, strict=True)}
-        return torch.func.functional_call(self.module, state, (batch,))
+        state = {
+            name: part.view(shape)
+            for (name, shape), part in zip(self._shapes.items(), parts, strict=True)
+        }
+        return torch.func.functional_call(self._module[0], state, (batch,))
 
 
 def instantiate(network: Network) -> tuple[nn.Module, list[Array]]:
@@ -43,10 +47,14 @@ def instantiate(network: Network) -> tuple[nn.Module, list[Array]]:
 
 def disagreement(network: Network, found: list[Array], expected: list[Array]) -> str:
     """How an engine's outputs differ from the module's; empty if they are within tolerance."""
-    for index, (a, b, tolerance) in enumerate(zip(found, expected, network.tolerances, strict=True)):
+    for index, (a, b, tolerance) in enumerate(
+        zip(found, expected, network.tolerances, strict=True)
+    ):
         difference = float(np.abs(a - b).mean()) if a.shape == b.shape else np.inf
         if not difference <= tolerance:
-            return f"output {index} is off the fp32 module's by {difference:.3g}, over {tolerance:g}"
+            return (
+                f"output {index} is off the fp32 module's by {difference:.3g}, over {tolerance:g}"
+            )
     return ""
 
 

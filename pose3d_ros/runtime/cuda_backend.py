@@ -45,7 +45,9 @@ def save_layout(example: list[Array], folder: Path) -> None:
     np.savez(folder / "inputs.npz", example[0][0], *example[1:])
 
 
-def build(network: Network, module: nn.Module, example: list[Array], precision: str, folder: Path) -> None:
+def build(
+    network: Network, module: nn.Module, example: list[Array], precision: str, folder: Path
+) -> None:
     """Save the exported program."""
     torch.export.save(export(network, module, example, precision)[0], folder / "program.pt2")
     save_layout(example, folder)
@@ -57,7 +59,10 @@ def load(network: Network, precision: str, folder: Path) -> Engine:
 
 
 def run_padded(
-    run: Callable[[int], Sequence[Array]], staging: Array, sizes: Sequence[int], batch: Iterable[Array]
+    run: Callable[[int], Sequence[Array]],
+    staging: Array,
+    sizes: Sequence[int],
+    batch: Iterable[Array],
 ) -> list[Array]:
     """Feed any number of items through `run`, which takes the first rows of `staging`."""
     chunks, filled = [], 0
@@ -79,7 +84,9 @@ def run_padded(
 class GraphEngine:
     """One upload, one graph launch and one wait for each batch, on a stream of its own."""
 
-    def __init__(self, network: Network, module: Callable[..., Sequence[Tensor]], folder: Path) -> None:
+    def __init__(
+        self, network: Network, module: Callable[..., Sequence[Tensor]], folder: Path
+    ) -> None:
         self._module = module  # the graphs point into its memory
         self._sizes = BATCH_SIZES[network.workload]
         self._stream = torch.cuda.Stream()
@@ -94,7 +101,9 @@ class GraphEngine:
                 for _ in range(3):
                     module(self._batch[:size], *self._extras)
                 graph = torch.cuda.CUDAGraph()
-                with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
+                with torch.cuda.graph(
+                    graph, stream=self._stream, capture_error_mode="thread_local"
+                ):
                     outputs = module(self._batch[:size], *self._extras)
                 hosts = [torch.empty_like(output, device="cpu").pin_memory() for output in outputs]
                 self._graphs[size] = graph, outputs, hosts

@@ -32,7 +32,10 @@ class Url:
 
     def fetch(self, target: Path, scratch: Path) -> None:
         """Download to `target`."""
-        with urllib.request.urlopen(self.address, timeout=300) as response, target.open("wb") as file:
+        with (
+            urllib.request.urlopen(self.address, timeout=300) as response,
+            target.open("wb") as file,
+        ):
             size = int(response.headers.get("Content-Length", 0)) or None
             label = self.address.rpartition("/")[2]
             with tqdm.wrapattr(response, "read", size, desc=label, disable=None) as source:
@@ -68,7 +71,9 @@ class NpmMember:
     def fetch(self, target: Path, scratch: Path) -> None:
         """Extract to `target`."""
         pack = ["npm", "pack", "--loglevel=error", self.package]
-        name = subprocess.run(pack, cwd=scratch, check=True, stdout=subprocess.PIPE, text=True).stdout
+        name = subprocess.run(
+            pack, cwd=scratch, check=True, stdout=subprocess.PIPE, text=True
+        ).stdout
         with tarfile.open(scratch / name.strip()) as archive:
             member = archive.extractfile(self.member)
             target.write_bytes(member.read() if member else b"")

@@ -38,7 +38,14 @@ class Backend(Protocol):
     def precisions(self, network: Network) -> tuple[str, ...]:
         """The precisions to try, fastest first."""
 
-    def build(self, network: Network, module: "nn.Module", example: list[Array], precision: str, folder: Path) -> None:
+    def build(
+        self,
+        network: Network,
+        module: "nn.Module",
+        example: list[Array],
+        precision: str,
+        folder: Path,
+    ) -> None:
         """Write an engine into `folder`."""
 
     def load(self, network: Network, precision: str, folder: Path) -> Engine:
@@ -94,14 +101,18 @@ def load_engine(network: Network, choice: str = "auto") -> Loaded:
             key = fingerprint(repr(network), description, code, Path("runtime/build.py"))
             folder = cache_folder() / "engines" / f"{network.name}-{name}-{precision}-{key}"
             try:
-                return Loaded(_load_cached(network, name, backend, precision, folder), name, precision)
+                return Loaded(
+                    _load_cached(network, name, backend, precision, folder), name, precision
+                )
             except SetupError as error:
                 failures.append(f"{name} {precision}: {error}")
                 _log.warning("passing over %s for %s", failures[-1], network.name)
     raise SetupError(f"can't run {network.name} on back end {choice!r}. {'. '.join(failures)}")
 
 
-def _load_cached(network: Network, name: str, backend: Backend, precision: str, folder: Path) -> Engine:
+def _load_cached(
+    network: Network, name: str, backend: Backend, precision: str, folder: Path
+) -> Engine:
     folder.mkdir(parents=True, exist_ok=True)
     # The verdict is written last, so an engine without one is half built or unchecked.
     verdict = folder / "verdict.json"
@@ -138,12 +149,25 @@ def file_stamp(path: Path) -> list[int]:
 
 def _build_in_subprocess(network: Network, name: str, precision: str, folder: Path) -> None:
     """Keeps torch, and a compiler's crashes and memory, out of the calling process."""
-    _log.info("building the %s engine for %s (%s); this happens once", name, network.name, precision)
+    _log.info(
+        "building the %s engine for %s (%s); this happens once", name, network.name, precision
+    )
     request = json.dumps(dataclasses.asdict(network))
-    command = [sys.executable, "-m", "pose3d_ros.runtime.build", request, name, precision, str(folder)]
+    command = [
+        sys.executable,
+        "-m",
+        "pose3d_ros.runtime.build",
+        request,
+        name,
+        precision,
+        str(folder),
+    ]
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     result = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
     if result.returncode:
         (folder / "build.log").write_text(result.stderr)
-        reason = [f"exit status {result.returncode}", *re.findall(r"(?m)^\S*Error: (.*)", result.stderr)][-1]
+        reason = [
+            f"exit status {result.returncode}",
+            *re.findall(r"(?m)^\S*Error: (.*)", result.stderr),
+        ][-1]
         raise SetupError(f"the build failed: {reason} (see {folder / 'build.log'})")

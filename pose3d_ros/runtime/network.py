@@ -51,5 +51,7 @@ def fingerprint(*parts: str | Path) -> str:
     digest = hashlib.sha256()
     for part in parts:
         is_file = isinstance(part, Path)
-        digest.update((Path(__file__).parents[1] / part).read_bytes() if is_file else str(part).encode())
+        digest.update(
+            (Path(__file__).parents[1] / part).read_bytes() if is_file else str(part).encode()
+        )
     return digest.hexdigest()[:16]

@@ -43,14 +43,24 @@ def precisions(network: Network) -> tuple[str, ...]:
     return ("bf16", "f32") if has_bf16 and network.workload != "rows" else ("f32",)
 
 
-def build(network: Network, module: "nn.Module", example: list[Array], precision: str, folder: Path) -> None:
+def build(
+    network: Network, module: "nn.Module", example: list[Array], precision: str, folder: Path
+) -> None:
     """Save the module as OpenVINO's IR. Images go one to a request; rows keep an open batch."""
     import torch
 
     batch = -1 if network.workload == "rows" else 1
     shapes = [[batch, *example[0].shape[1:]], *(list(extra.shape) for extra in example[1:])]
-    inputs = [torch.from_numpy(example[0][: 2 if batch < 0 else 1]), *map(torch.from_numpy, example[1:])]
-    model = ov.convert_model(module, example_input=tuple(inputs), input=shapes)
+    inputs = [
+        torch.from_numpy(example[0][: 2 if batch < 0 else 1]),
+        *map(torch.from_numpy, example[1:]),
+    ]
+    if network.swappable:  # TorchScript can't trace weights that are inputs
+        open_batch = ({0: torch.export.Dim.AUTO}, None)
+        program = torch.export.export(module, tuple(inputs), dynamic_shapes=open_batch)
+        model = ov.convert_model(program, input=shapes)
+    else:
+        model = ov.convert_model(module, example_input=tuple(inputs), input=shapes)
     ov.save_model(model, folder / "model.xml", compress_to_fp16=False)
 
 

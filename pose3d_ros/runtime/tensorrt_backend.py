@@ -26,7 +26,10 @@ def compile_options(network: Network, inputs: list[Tensor]) -> dict[str, Any]:
     """One engine for the whole program, in the module's own precision, for every batch size."""
     item, largest = inputs[0].shape[1:], cuda_backend.BATCH_SIZES[network.workload][-1]
     ranged = torch_tensorrt.Input(
-        min_shape=(1, *item), opt_shape=inputs[0].shape, max_shape=(largest, *item), dtype=inputs[0].dtype
+        min_shape=(1, *item),
+        opt_shape=inputs[0].shape,
+        max_shape=(largest, *item),
+        dtype=inputs[0].dtype,
     )
     options = {
         "arg_inputs": [ranged if largest > 1 else inputs[0], *inputs[1:]],
@@ -38,7 +41,9 @@ def compile_options(network: Network, inputs: list[Tensor]) -> dict[str, Any]:
     return options
 
 
-def build(network: Network, module: nn.Module, example: list[Array], precision: str, folder: Path) -> None:
+def build(
+    network: Network, module: nn.Module, example: list[Array], precision: str, folder: Path
+) -> None:
     """Compile and save the engine."""
     program, inputs = cuda_backend.export(network, module, example, precision)
     compiled = torch_tensorrt.dynamo.compile(program, **compile_options(network, inputs))

@@ -25,7 +25,9 @@ _SIDES = np.array([[0.5], [-0.5]], np.float32)
 _NECK_TO_EARS = 0.19
 _PROPORTION_SPREAD = np.array([0.05, 0.05, 0.05, 0.04, 0.06, 0.09, 0.17])
 # Metres per axis by which detectors disagree with motion capture on where each joint is.
-_DEFINITION_SPREAD = np.array([0.008, *np.repeat([0.008, 0.01, 0.016, 0.012, 0.012, 0.024, 0.016, 0.028], 2)])
+_DEFINITION_SPREAD = np.array(
+    [0.008, *np.repeat([0.008, 0.01, 0.016, 0.012, 0.012, 0.024, 0.016, 0.028], 2)]
+)
 
 
 def segment_lengths(joints: Array) -> Array:

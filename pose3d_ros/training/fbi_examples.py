@@ -18,19 +18,29 @@ from pose3d_ros.vision.keypoints import keypoint_network
 _SHARD = 2000
 
 
-def rendered_examples(poses: PoseSampler, model: str, count: int, folder: Path, seed: int = 0) -> tuple[Array, Array]:
+def rendered_examples(
+    poses: PoseSampler, model: str, count: int, folder: Path, seed: int = 0
+) -> tuple[Array, Array]:
     """Features (count, F) and tilts (count, 14). Finished shards in `folder` are used again."""
-    engine = load_engine(keypoint_network(model)).engine
+    engine = load_engine(keypoint_network(model, None)).engine
     shards = []
     for start in tqdm(range(0, count, _SHARD), "rendering", disable=None, unit="shard"):
         size = min(_SHARD, count - start)
         path = folder / f"{model}-{seed}-{start}-{size}.safetensors"
         if not path.exists():
-            examples = islice(_both_sides(pictures(np.random.default_rng([seed, start]), poses)), size)
-            features, tilts = zip(*((engine([crop])[-1][0], tilt) for crop, tilt in examples), strict=True)
-            write_tensors(path, {"features": np.float16(features), "tilts": np.float16(tilts)}, "examples", 1)
+            examples = islice(
+                _both_sides(pictures(np.random.default_rng([seed, start]), poses)), size
+            )
+            features, tilts = zip(
+                *((engine([crop])[-1][0], tilt) for crop, tilt in examples), strict=True
+            )
+            write_tensors(
+                path, {"features": np.float16(features), "tilts": np.float16(tilts)}, "examples", 1
+            )
         shards.append(read_tensors(path, "examples", 1))
-    return np.concatenate([s["features"] for s in shards]), np.concatenate([s["tilts"] for s in shards])
+    return np.concatenate([s["features"] for s in shards]), np.concatenate(
+        [s["tilts"] for s in shards]
+    )
 
 
 def _both_sides(rendered: Iterator[tuple[Array, Array]]) -> Iterator[tuple[Array, Array]]:

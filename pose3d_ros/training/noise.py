@@ -9,12 +9,16 @@ from pose3d_ros.skeleton import FBI_BONES, FBI_SHAPE, JOINTS, Array
 # of about 0.84 after 40 ms, 0.66 after 200 ms and 0.35 after a second.
 _SHARES = (0.11, 0.19, 0.7)
 _TIME_CONSTANTS = (1e-3, 0.15, 1.45)
-_JOINT_NOISE = np.array([0.01, *np.repeat([0.01, 0.012, 0.017, 0.021, 0.025, 0.021, 0.019, 0.023], 2)])
+_JOINT_NOISE = np.array(
+    [0.01, *np.repeat([0.01, 0.012, 0.017, 0.021, 0.025, 0.021, 0.019, 0.023], 2)]
+)
 _TAIL = 0.8
 """The spread of the logarithm of a joint's momentary noise level."""
 
 
-def drifting(rng: np.random.Generator, times: Array, shape: tuple[int, ...], memory: float) -> Array:
+def drifting(
+    rng: np.random.Generator, times: Array, shape: tuple[int, ...], memory: float
+) -> Array:
     """Unit Gaussian noise (B, T, *shape) at times (B, T) that forgets over `memory` seconds."""
     noise = rng.standard_normal((*times.shape, *shape), np.float32)
     kept = np.exp(-np.abs(np.diff(times)) / memory).astype(np.float32)

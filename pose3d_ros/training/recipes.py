@@ -35,7 +35,9 @@ def full_recipe(networks: Networks, poses: PoseSampler, batch: int = 384) -> Los
         features = torch.from_numpy(views.features)
         coarse, lift = networks.P.stages(features)
         second = slice(len(joints), None)
-        deduction = dwsl.deduction_error(networks.Q, lift.shape[second], features[second], features[rows[second]])
+        deduction = dwsl.deduction_error(
+            networks.Q, lift.shape[second], features[second], features[rows[second]]
+        )
         rules = dwsl.structure_loss(lift, features, dwsl.RuleWeights())
         return supervised_loss(coarse, lift, views) + 0.03 * (deduction.mean() + rules)
 

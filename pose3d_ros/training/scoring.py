@@ -6,7 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from pose3d_ros.assignment import cheapest_pairs
-from pose3d_ros.geometry import cauchy_weight, dot, fit_similarity, nearest_rotation, norm, rotation_angle, transpose, unit
+from pose3d_ros.geometry import (
+    cauchy_weight,
+    dot,
+    fit_similarity,
+    nearest_rotation,
+    norm,
+    rotation_angle,
+    transpose,
+    unit,
+)
 from pose3d_ros.results.result_file import Skeletons
 from pose3d_ros.rig.cameras import Rig
 from pose3d_ros.skeleton import BODY, Array
@@ -15,13 +24,21 @@ from pose3d_ros.training.rooms import Room
 
 def triangulate(rig: Rig, keypoints: Array) -> Array:
     """The reference: each joint of (..., C, 17, 3) on its own, robustly. NaN without two views."""
-    rays = np.stack([unit(c.lens.rays(keypoints[..., i, :, :2])) @ c.R_camera_world for i, c in enumerate(rig.cameras)], -2)
+    rays = np.stack(
+        [
+            unit(c.lens.rays(keypoints[..., i, :, :2])) @ c.R_camera_world
+            for i, c in enumerate(rig.cameras)
+        ],
+        -2,
+    )
     confidence = keypoints[..., 2].swapaxes(-1, -2)
     across = np.eye(3) - rays[..., :, None] * rays[..., None, :]
     weights = confidence
     for knee in (0.15, 0.1, 0.07, 0.06, 0.06, 0.06):
         weighted = across * weights[..., None, None]
-        points = np.linalg.solve(weighted.sum(-3) + 1e-9 * np.eye(3), (weighted @ rig.positions[..., None]).sum(-3))[..., 0]
+        points = np.linalg.solve(
+            weighted.sum(-3) + 1e-9 * np.eye(3), (weighted @ rig.positions[..., None]).sum(-3)
+        )[..., 0]
         miss = (across @ (points[..., None, :] - rig.positions)[..., None])[..., 0]
         weights = confidence * cauchy_weight(dot(miss, miss), knee)
     return np.where(((confidence > 0).sum(-1) > 1)[..., None], points, np.nan)
@@ -29,7 +46,9 @@ def triangulate(rig: Rig, keypoints: Array) -> Array:
 
 def rotation_errors(found: Array, truth: Array) -> Array:
     """Degrees for each of the rotations (C, 3, 3), after the one turn of the world that fits best."""
-    return np.degrees(rotation_angle(found @ nearest_rotation((transpose(found) @ truth).sum(0)), truth))
+    return np.degrees(
+        rotation_angle(found @ nearest_rotation((transpose(found) @ truth).sum(0)), truth)
+    )
 
 
 @dataclass(frozen=True)
@@ -70,11 +89,15 @@ def score(room: Room, result: Skeletons) -> Score:
         scale, turn, shift = fit_similarity(joints[rows].reshape(-1, 3), target.reshape(-1, 3))
         moved = scale * joints @ turn.T + shift
 
-    reference = triangulate(room.rig, room.keypoints.swapaxes(1, 2))[result.frame[rows], people, BODY]
+    reference = triangulate(room.rig, room.keypoints.swapaxes(1, 2))[
+        result.frame[rows], people, BODY
+    ]
     known = np.isfinite(reference[..., 0])
     if known.any():
         # The fit of the reference is robust, so that its wild points cost it only themselves.
-        fit = fit_similarity(reference[known], target[known], 1.0 * (norm(reference - target)[known] < 0.3))
+        fit = fit_similarity(
+            reference[known], target[known], 1.0 * (norm(reference - target)[known] < 0.3)
+        )
         reference = fit[0] * reference @ fit[1].T + fit[2]
     scored = known if known.any() else ~known
     ids = (result.person[rows[people == person]] for person in range(truth.shape[1]))

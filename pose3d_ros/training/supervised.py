@@ -18,7 +18,9 @@ def joint_errors(shape: Tensor, truth: Tensor) -> Tensor:
 
 def supervised_loss(coarse: Tensor, lift: Lift, views: Views) -> Tensor:
     """Pose, placement, gravity, and the network's estimate of its own error."""
-    features, truth, size, up = map(torch.from_numpy, (views.features, views.shape, views.size, views.up))
+    features, truth, size, up = map(
+        torch.from_numpy, (views.features, views.shape, views.size, views.up)
+    )
     weights = 0.5 + 0.5 * features[:, inputs.SEEN]
     weights[:, FACE] *= 0.3
     weights = weights / weights.sum()

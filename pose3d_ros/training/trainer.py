@@ -39,12 +39,17 @@ def train(
 ) -> None:
     """Minimise `loss`, which draws its batch from the generator that it is given."""
     groups = [
-        {"params": [p for p in module.parameters() if (p.ndim > 1) == decays], "weight_decay": 0.03 * decays}
+        {
+            "params": [p for p in module.parameters() if (p.ndim > 1) == decays],
+            "weight_decay": 0.03 * decays,
+        }
         for decays in (True, False)
     ]
     optimiser = torch.optim.AdamW(groups, rate, betas=(0.9, 0.98), fused=True)
     start = _resume(module, optimiser, checkpoint) if checkpoint and checkpoint.exists() else 0
-    progress = tqdm(range(start, steps), "training", steps, initial=start, disable=None, unit="step")
+    progress = tqdm(
+        range(start, steps), "training", steps, initial=start, disable=None, unit="step"
+    )
     average = 0.0
     for step in progress:
         for group in optimiser.param_groups:

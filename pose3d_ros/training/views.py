@@ -29,7 +29,6 @@ from pose3d_ros.training import bodies, noise
 from pose3d_ros.training.motion import RATE, Clip, resample
 
 
-
 @dataclass(frozen=True)
 class Views:
     """N samples, in their virtual cameras' axes."""
@@ -106,7 +105,9 @@ def _bend_limbs(rng: np.random.Generator, joints: Array) -> None:
         for side in range(2):
             origin = joints[:, :, root[side]].copy()
             for pair in rest:
-                joints[:, :, pair[side]] = origin + (joints[:, :, pair[side]] - origin) @ turn[:, side]
+                joints[:, :, pair[side]] = (
+                    origin + (joints[:, :, pair[side]] - origin) @ turn[:, side]
+                )
     centre = joints[:, :, 3:5].mean(2, keepdims=True)
     nod = rotation_from_vector(rng.normal(0, 0.15, (len(joints), 1, 3)))
     joints[:, :, FACE] = centre + (joints[:, :, FACE] - centre) @ nod
@@ -123,7 +124,9 @@ def random_camera_rotations(rng: np.random.Generator, count: int) -> Array:
 
 def detected_joints(rng: np.random.Generator, joints: Array) -> Array:
     """Joints (N, T, 17, 3) where N random detectors believe them to be."""
-    offsets = bodies.random_definitions(rng, len(joints)) * rng.uniform(0.3, 1.1, (len(joints), 1, 1))
+    offsets = bodies.random_definitions(rng, len(joints)) * rng.uniform(
+        0.3, 1.1, (len(joints), 1, 1)
+    )
     return joints + offsets[:, None] @ bodies.body_axes(joints)
 
 
@@ -141,7 +144,9 @@ def view_poses(
     distance = np.exp(rng.uniform(np.log(np.where(cut_off, 1.2, 2.0)), np.log(9.0)))
     shift = -rotate(rotation, joints[:, 0, TORSO].mean(1)) + distance[:, None] * [0, 0, 1]
     truth = joints[:, 0] @ transpose(rotation) + shift[:, None]
-    points = (detected.reshape(count, -1, 3) @ transpose(rotation) + shift[:, None]).reshape(joints.shape)
+    points = (detected.reshape(count, -1, 3) @ transpose(rotation) + shift[:, None]).reshape(
+        joints.shape
+    )
 
     error, confidence = noise.detection_errors(rng, ages)
     confidence[~some(conditions.confidence)] = 1
@@ -167,11 +172,15 @@ def view_poses(
 def _visible(rng: np.random.Generator, points: Array, cut_off: Array, has_face: Array) -> Array:
     """(N, 17): what is left after the image's edge or a desk, and after single dropouts."""
     count = len(points)
-    angle = np.where(rng.random(count) < 0.75, rng.normal(0, 0.2, count), rng.uniform(0, 6.28, count))
+    angle = np.where(
+        rng.random(count) < 0.75, rng.normal(0, 0.2, count), rng.uniform(0, 6.28, count)
+    )
     along = points[..., 0] * np.sin(angle)[:, None] + points[..., 1] * np.cos(angle)[:, None]
     edge = np.sort(along[:, BODY])[np.arange(count), rng.integers(2, 11, count)]
     visible = (along <= edge[:, None]) | ~cut_off[:, None]
-    visible &= rng.random((count, JOINTS)) > rng.choice([0, 0.04, 0.15], (count, 1), p=[0.6, 0.3, 0.1])
+    visible &= rng.random((count, JOINTS)) > rng.choice(
+        [0, 0.04, 0.15], (count, 1), p=[0.6, 0.3, 0.1]
+    )
     visible[~has_face, FACE] = False
     visible[~has_face, 0] = rng.random((~has_face).sum()) < 0.25
     too_few = visible.sum(-1) < 4

@@ -51,7 +51,9 @@ class Attention:
         glance = cv2.resize(grey, (_GRID, _GRID), interpolation=cv2.INTER_AREA).astype(np.int16)
         explained = np.zeros_like(self._explained)
         for box in boxes:
-            left, top, right, bottom = np.clip(box * _GRID / np.tile(image.size, 2), 0, _GRID).astype(int)
+            left, top, right, bottom = np.clip(
+                box * _GRID / np.tile(image.size, 2), 0, _GRID
+            ).astype(int)
             explained[top : bottom + 1, left : right + 1] = True
         if self._glance is not None:
             difference = glance - self._glance
@@ -107,6 +109,10 @@ class Attention:
     def end_search(self, found_someone_new: bool) -> None:
         """Learn whether that kind of motion means people."""
         if found_someone_new:
-            self._wait, self._nuisance, self._failures = max(self._wait / 4, _FIRST_WAIT), self._nuisance / 2, 0
+            self._wait, self._nuisance, self._failures = (
+                max(self._wait / 4, _FIRST_WAIT),
+                self._nuisance / 2,
+                0,
+            )
         else:
             self._wait, self._failures = min(3 * self._wait, _LONGEST_WAIT), self._failures + 1

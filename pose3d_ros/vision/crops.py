@@ -60,7 +60,9 @@ class Crop:
         """(256, 256, 3) RGB."""
         step = 2j * self.up / CROP_SIDE
         origin = self.centre + step * (1 + 1j) * (1 - CROP_SIDE) / 2
-        matrix = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
+        matrix = np.array(
+            [[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]]
+        )
         patch = image.warp(matrix, (CROP_SIDE, CROP_SIDE))
         if self.keep is None:
             return patch

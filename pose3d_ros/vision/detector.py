@@ -8,7 +8,7 @@ import numpy as np
 
 from pose3d_ros.capture.frames import Frame, FrameSet, RepeatFilter
 from pose3d_ros.geometry import norm
-from pose3d_ros.limits import MAX_PEOPLE, check_camera_count
+from pose3d_ros.limits import MAX_PEOPLE
 from pose3d_ros.runtime.engines import uses_gpu
 from pose3d_ros.skeleton import FBI_SHAPE, JOINTS, MIRROR, Array
 from pose3d_ros.views import View, ViewSet
@@ -18,6 +18,7 @@ from pose3d_ros.vision.finder import Search
 from pose3d_ros.vision.keypoints import KeypointReader, Reading
 from pose3d_ros.vision.locking import PLAUSIBLE, SURE, keypoint_box, lock_on, overlap
 from pose3d_ros.vision.scout import Scout
+from pose3d_ros.vision.weights import chosen_model
 
 _PATIENCE = 0.35
 """Seconds for which a crop is tried again after its person was last seen in it."""
@@ -52,7 +53,7 @@ class _Watch:
     """All that is known of one camera."""
 
     attention: Attention
-    size: tuple[int, int] | None = None
+    size: tuple[int, int]
     subjects: list[_Subject] = field(default_factory=list)
     stamp: float = 0.0
 
@@ -61,18 +62,25 @@ class Detector:
     """Frame sets in, keypoints out. Make it and call it in one thread."""
 
     def __init__(
-        self, cameras: int, model: str = "auto", backend: str = "auto", heads: Path | None = None, live: bool = False
+        self,
+        model: str = "auto",
+        backend: str = "auto",
+        heads: Path | None = None,
+        live: bool = False,
     ) -> None:
         """With `live`, searches run in the background; without, results are repeatable."""
-        check_camera_count(cameras)
-        self.model = model if model != "auto" else "heavy" if uses_gpu(backend) else "full"
+        self.model = chosen_model(model, backend)
         self._scout = Scout(backend, background=live)
         if uses_gpu(backend):
             self._scout.wait_until_loaded()  # CUDA graphs are recorded one at a time
         self.reader = KeypointReader(self.model, backend, heads)
         self._scout.wait_until_loaded()
+        self.forget()
+
+    def forget(self) -> None:
+        """Start afresh, as when the list of cameras changes."""
         self.repeats = RepeatFilter()
-        self._watches = [_Watch(Attention(camera)) for camera in range(cameras)]
+        self._watches: dict[int, _Watch] = {}
         self._hinted_at: dict[tuple[int, int], tuple[float, float]] = {}
 
     def __call__(self, frame_set: FrameSet, hints: Sequence[Hint] = ()) -> ViewSet:
@@ -81,7 +89,8 @@ class Detector:
             self._glance(camera, frame)
         self._search(frames)
         self._follow(frames, self._due_hints(hints, frames, frame_set.stamp))
-        views = (self._view(c, frames[c]) if c in frames else None for c in range(len(self._watches)))
+        cameras = range(len(frame_set.frames))
+        views = (self._view(c, frames[c]) if c in frames else None for c in cameras)
         return ViewSet(frame_set.stamp, tuple(views))
 
     def close(self) -> None:
@@ -89,7 +98,7 @@ class Detector:
         self._scout.close()
 
     def _glance(self, camera: int, frame: Frame) -> None:
-        if self._watches[camera].size != frame.image.size:
+        if camera not in self._watches or self._watches[camera].size != frame.image.size:
             self._watches[camera] = _Watch(Attention(camera), frame.image.size)
         watch = self._watches[camera]
         if abs(frame.stamp - watch.stamp) > _PATIENCE or frame.stamp < watch.stamp:
@@ -106,27 +115,38 @@ class Detector:
                 self._adopt(*finished)
             if not self._scout.idle or not frames:
                 return
-            urgency, camera = max((self._watches[c].attention.urgency(f.stamp), -c) for c, f in frames.items())
+            urgency, camera = max(
+                (self._watches[c].attention.urgency(f.stamp), -c) for c, f in frames.items()
+            )
             if urgency <= 0:
                 return
             frame = frames[-camera]
-            self._scout.start(self._watches[-camera].attention.begin_search(frame.image, frame.stamp))
+            self._scout.start(
+                self._watches[-camera].attention.begin_search(frame.image, frame.stamp)
+            )
 
     def _adopt(self, search: Search, boxes: Array) -> None:
         """Follow the newcomers among the boxes, and drop whom the finder keeps not finding."""
-        watch = self._watches[search.camera]
-        if watch.size != search.image.size:
+        watch = self._watches.get(search.camera)
+        if watch is None or watch.size != search.image.size:
             return
-        known = [(subject, keypoint_box(subject.reading.keypoints, 0.1)) for subject in watch.subjects]
+        known = [
+            (subject, keypoint_box(subject.reading.keypoints, 0.1)) for subject in watch.subjects
+        ]
         for subject, own in known:
             searched = (own[:2] >= search.region[:2]).all() and (own[2:] <= search.region[2:]).all()
-            vouched = any(overlap(own, box[:4]) > 0.2 for box in boxes) or subject.reading.sharpness > SURE
+            vouched = (
+                any(overlap(own, box[:4]) > 0.2 for box in boxes)
+                or subject.reading.sharpness > SURE
+            )
             subject.missed_searches = 0 if vouched else subject.missed_searches + bool(searched)
         watch.subjects = [subject for subject in watch.subjects if subject.missed_searches < 2]
 
         before = len(watch.subjects)
         for box in boxes[:MAX_PEOPLE, :4]:
-            followed = any(overlap(own, box) > 0.45 and s.reading.sharpness > PLAUSIBLE for s, own in known)
+            followed = any(
+                overlap(own, box) > 0.45 and s.reading.sharpness > PLAUSIBLE for s, own in known
+            )
             turn = search.turn if watch.attention.turn is None else watch.attention.turn
             if not followed and (reading := lock_on(self.reader, search.image, box, turn)):
                 watch.subjects.append(_Subject(reading, watch.stamp, watch.stamp))
@@ -135,7 +155,9 @@ class Detector:
         watch.subjects = _distinct(watch.subjects)
         watch.attention.end_search(len(watch.subjects) > before)
 
-    def _due_hints(self, hints: Sequence[Hint], frames: dict[int, Frame], stamp: float) -> list[Hint]:
+    def _due_hints(
+        self, hints: Sequence[Hint], frames: dict[int, Frame], stamp: float
+    ) -> list[Hint]:
         """Each hint costs a crop, so one that keeps failing is tried less and less."""
         due, tried = [], {}
         for hint in hints:
@@ -158,7 +180,10 @@ class Detector:
                 if reading.sharpness > PLAUSIBLE:
                     subject.plausible_at = frame.stamp
         for hint, reading in zip(hints, readings[len(followed) :], strict=True):
-            near = np.median(norm(reading.keypoints[:, :2] - hint.joints)) < 0.12 * reading.next_crop.side
+            near = (
+                np.median(norm(reading.keypoints[:, :2] - hint.joints))
+                < 0.12 * reading.next_crop.side
+            )
             if reading.holds_person and reading.sharpness > SURE and near:
                 stamp = frames[hint.camera].stamp
                 self._watches[hint.camera].subjects.append(_Subject(reading, stamp, stamp))
@@ -167,7 +192,8 @@ class Detector:
             kept = [
                 subject
                 for subject in watch.subjects
-                if frame.stamp - subject.seen_at < _PATIENCE and frame.stamp - subject.plausible_at < _DOUBT_LIMIT
+                if frame.stamp - subject.seen_at < _PATIENCE
+                and frame.stamp - subject.plausible_at < _DOUBT_LIMIT
             ]
             if len(kept) < len(watch.subjects):
                 watch.attention.lost_someone()
@@ -193,7 +219,9 @@ def _same_person(a: Reading, b: Reading) -> bool:
     side = max(a.next_crop.side, b.next_crop.side)
     if abs(a.next_crop.centre - b.next_crop.centre) > side / 2:
         return False
-    apart = np.minimum(*(norm(a.keypoints[:, :2] - b.keypoints[order, :2]) for order in (slice(None), MIRROR)))
+    apart = np.minimum(
+        *(norm(a.keypoints[:, :2] - b.keypoints[order, :2]) for order in (slice(None), MIRROR))
+    )
     seen = a.keypoints[:, 2] > 0
     # Two readings may share a head and trunk and disagree on the rest.
     return bool(min(np.median(apart[seen]), 1.5 * apart[:7].mean()) < _SAME_PERSON * side)

@@ -31,12 +31,15 @@ def _folded(state: _State, convolution: str, norm: str, stride: int = 1) -> nn.M
     """A backbone convolution with its frozen batch norm folded in."""
     weight = state[f"{_BACKBONE}{convolution}.weight"]
     gain, bias, mean, variance = (
-        state[f"{_BACKBONE}{norm}.{key}"] for key in ("weight", "bias", "running_mean", "running_var")
+        state[f"{_BACKBONE}{norm}.{key}"]
+        for key in ("weight", "bias", "running_mean", "running_var")
     )
     gain = gain / (variance + 1e-5).sqrt()
     outputs, inputs, kernel, _ = weight.shape
     layer = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2)
-    layer.load_state_dict({"weight": weight * gain[:, None, None, None], "bias": bias - mean * gain})
+    layer.load_state_dict(
+        {"weight": weight * gain[:, None, None, None], "bias": bias - mean * gain}
+    )
     return layer
 
 
@@ -44,9 +47,16 @@ class _Bottleneck(nn.Module):
     def __init__(self, state: _State, stage: int, index: int) -> None:
         super().__init__()
         name, stride = f"layer{stage}.{index}.", 2 if stage > 1 and index == 0 else 1
-        a, b, c = (_folded(state, f"{name}conv{k}", f"{name}bn{k}", stride if k == 2 else 1) for k in (1, 2, 3))
+        a, b, c = (
+            _folded(state, f"{name}conv{k}", f"{name}bn{k}", stride if k == 2 else 1)
+            for k in (1, 2, 3)
+        )
         self.path = nn.Sequential(a, nn.ReLU(), b, nn.ReLU(), c)
-        self.shortcut = nn.Identity() if index else _folded(state, f"{name}downsample.0", f"{name}downsample.1", stride)
+        self.shortcut = (
+            nn.Identity()
+            if index
+            else _folded(state, f"{name}downsample.0", f"{name}downsample.1", stride)
+        )
 
     def forward(self, image: Tensor) -> Tensor:
         return functional.relu(self.path(image) + self.shortcut(image))
@@ -55,13 +65,21 @@ class _Bottleneck(nn.Module):
 class _Attention(nn.Module):
     def __init__(self, state: _State, name: str) -> None:
         super().__init__()
-        self.query, self.key, self.value, self.out = (_linear(state, f"{name}.{p}_proj") for p in ("q", "k", "v", "out"))
+        self.query, self.key, self.value, self.out = (
+            _linear(state, f"{name}.{p}_proj") for p in ("q", "k", "v", "out")
+        )
         self.norm = _filled(nn.LayerNorm(_WIDTH), state, f"{name}_layer_norm")
 
-    def forward(self, hidden: Tensor, places: Tensor, source: Tensor, source_places: Tensor) -> Tensor:
+    def forward(
+        self, hidden: Tensor, places: Tensor, source: Tensor, source_places: Tensor
+    ) -> Tensor:
         query, key, value = (
             tokens.reshape(-1, _HEADS, _WIDTH // _HEADS).transpose(0, 1)
-            for tokens in (self.query(hidden + places), self.key(source + source_places), self.value(source))
+            for tokens in (
+                self.query(hidden + places),
+                self.key(source + source_places),
+                self.value(source),
+            )
         )
         shares = (query * (_WIDTH // _HEADS) ** -0.5 @ key.transpose(1, 2)).softmax(-1)
         return self.norm(hidden + self.out((shares @ value).transpose(0, 1).reshape(-1, _WIDTH)))
@@ -72,7 +90,9 @@ class _Layer(nn.Module):
         super().__init__()
         self.own = _Attention(state, f"{name}.self_attn")
         self.cross = _Attention(state, f"{name}.encoder_attn") if "decoder" in name else None
-        self.feed = nn.Sequential(_linear(state, f"{name}.fc1"), nn.ReLU(), _linear(state, f"{name}.fc2"))
+        self.feed = nn.Sequential(
+            _linear(state, f"{name}.fc1"), nn.ReLU(), _linear(state, f"{name}.fc2")
+        )
         self.norm = _filled(nn.LayerNorm(_WIDTH), state, f"{name}.final_layer_norm")
 
     def forward(self, hidden: Tensor, places: Tensor, *memory: Tensor) -> Tensor:
@@ -84,9 +104,13 @@ class _Layer(nn.Module):
 
 def _sine_places(cells: int) -> Tensor:
     """DETR's position code for a square grid: (cells², 256)."""
-    angles = torch.arange(1, cells + 1)[:, None] / cells * 2 * math.pi / 1e4 ** (torch.arange(64) / 64)
+    angles = (
+        torch.arange(1, cells + 1)[:, None] / cells * 2 * math.pi / 1e4 ** (torch.arange(64) / 64)
+    )
     code = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
-    return torch.cat([code[:, None].expand(-1, cells, -1), code.expand(cells, -1, -1)], -1).flatten(0, 1)
+    return torch.cat([code[:, None].expand(-1, cells, -1), code.expand(cells, -1, -1)], -1).flatten(
+        0, 1
+    )
 
 
 class Detr(nn.Module):
@@ -104,7 +128,11 @@ class Detr(nn.Module):
             _folded(state, "conv1", "bn1", 2),
             nn.ReLU(),
             nn.MaxPool2d(3, 2, 1),
-            *(_Bottleneck(state, s + 1, i) for s, count in enumerate((3, 4, 6, 3)) for i in range(count)),
+            *(
+                _Bottleneck(state, s + 1, i)
+                for s, count in enumerate((3, 4, 6, 3))
+                for i in range(count)
+            ),
             _filled(nn.Conv2d(2048, _WIDTH, 1), state, "model.input_projection"),
         )
         self.encoder, self.decoder = (

@@ -21,7 +21,9 @@ _MAX_STRETCH = 1.4
 def finder_network() -> Network:
     """DETR."""
     code = fingerprint(DETR.sha256, Path("vision/detr.py"))
-    return Network("detr", "pose3d_ros.vision.detr:build", (str(SIDE),), code, "frame", (0.006, 0.03))
+    return Network(
+        "detr", "pose3d_ros.vision.detr:build", (str(SIDE),), code, "frame", (0.006, 0.03)
+    )
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,9 @@ class Finder:
         (scores,), (boxes,) = self.loaded.engine([patch])
 
         order = np.argsort(-scores)[: (scores > _THRESHOLD).sum()]
-        centres = (boxes[order, 0] + 1j * boxes[order, 1] - (0.5 + 0.5j)) * 1j**search.turn + (0.5 + 0.5j)
+        centres = (boxes[order, 0] + 1j * boxes[order, 1] - (0.5 + 0.5j)) * 1j**search.turn + (
+            0.5 + 0.5j
+        )
         middle = corner + extent * np.stack([centres.real, centres.imag], -1)
         half = extent * boxes[order][:, [3, 2] if search.turn % 2 else [2, 3]] / 2
         low, high = np.maximum(middle - half, 0), np.minimum(middle + half, search.image.size)

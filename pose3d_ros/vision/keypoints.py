@@ -9,25 +9,27 @@ import numpy as np
 from pose3d_ros.capture.image import Image
 from pose3d_ros.runtime.engines import load_engine
 from pose3d_ros.runtime.network import Network, fingerprint
-from pose3d_ros.skeleton import BODY, FBI_SHAPE, JOINTS, MIN_JOINTS, Array
+from pose3d_ros.skeleton import BODY, JOINTS, MIN_JOINTS, Array
 from pose3d_ros.vision.crops import CROP_SIDE, Crop
-from pose3d_ros.vision.weights import KEYPOINT_MODELS
+from pose3d_ros.vision.weights import KEYPOINT_MODELS, read_heads, shipped_heads
 
 _WINDOW = np.arange(-3, 4)
 _SHARPNESS_WEIGHTS = np.where(np.arange(JOINTS) < BODY.start, 0.4, 1.0)
 _MIN_CROP = 24
 
 
-def keypoint_network(model: str) -> Network:
-    """BlazePose `full` or `heavy`."""
-    code = (Path("vision/blazepose.py"), Path("vision/tflite_module.py"))
+def keypoint_network(model: str, heads: Path | None) -> Network:
+    """BlazePose `full` or `heavy`, with these FBI heads; with none, it gives their features."""
+    code = [Path(f"vision/{name}.py") for name in ("blazepose", "tflite_module", "fbi_heads")]
+    if heads:
+        read_heads(heads := heads.absolute(), model)
     return Network(
         f"blazepose_{model}",
         "pose3d_ros.vision.blazepose:build",
-        (model,),
-        fingerprint(KEYPOINT_MODELS[model].sha256, *code),
+        (model, str(heads or "")),
+        fingerprint(KEYPOINT_MODELS[model].sha256, heads or "", *code),
         "crops",
-        tolerances=(2.5, 2.0, 1.5, 1.0),
+        tolerances=(2.5, 2.0, 1.5, 0.05 if heads else 1.0),
     )
 
 
@@ -73,17 +75,20 @@ class KeypointReader:
     """All the crops of a frame set go through in one call."""
 
     def __init__(self, model: str, backend: str, heads: Path | None = None) -> None:
-        self.loaded = load_engine(keypoint_network(model), backend)
+        self.loaded = load_engine(keypoint_network(model, heads or shipped_heads(model)), backend)
 
     def __call__(self, crops: Sequence[tuple[Image, Crop]]) -> list[Reading]:
         if not crops:
             return []
-        landmarks, presence, heatmaps, _ = self.loaded.engine(crop.cut(image) for image, crop in crops)
-        fbi = np.zeros((len(crops), *FBI_SHAPE), np.float32)
+        landmarks, presence, heatmaps, fbi = self.loaded.engine(
+            crop.cut(image) for image, crop in crops
+        )
         points = landmarks[..., :2].astype(float)
         points[:, :JOINTS], peak = refine(points[:, :JOINTS], heatmaps)
         in_crop = points[..., 0] + 1j * points[..., 1]
-        pixels = np.array([crop.to_image(each) for (_, crop), each in zip(crops, in_crop, strict=True)])
+        pixels = np.array(
+            [crop.to_image(each) for (_, crop), each in zip(crops, in_crop, strict=True)]
+        )
 
         keypoints = np.empty((len(crops), JOINTS, 3))
         keypoints[..., 0], keypoints[..., 1] = pixels[:, :JOINTS].real, pixels[:, :JOINTS].imag
@@ -92,10 +97,18 @@ class KeypointReader:
         visible = sigmoid(landmarks[:, :JOINTS, 3])
         # A hidden joint is still a fair guess; one beyond the image's edge is not.
         keypoints[..., 2] = inside * (0.15 + 0.85 * np.sqrt(visible * peak))
-        sharpness = (peak * inside) @ _SHARPNESS_WEIGHTS / np.maximum(inside @ _SHARPNESS_WEIGHTS, 1)
+        sharpness = (
+            (peak * inside) @ _SHARPNESS_WEIGHTS / np.maximum(inside @ _SHARPNESS_WEIGHTS, 1)
+        )
         crop_sides = 2.5 * np.abs(pixels[:, JOINTS] - pixels[:, JOINTS + 1])
         holds_person = (presence > 0) & (inside.sum(-1) >= MIN_JOINTS) & (crop_sides > _MIN_CROP)
         return [
-            Reading(keypoints[i], fbi[i], bool(holds_person[i]), float(sharpness[i]), Crop.around_circle(*pixels[i, JOINTS:]))
+            Reading(
+                keypoints[i],
+                fbi[i],
+                bool(holds_person[i]),
+                float(sharpness[i]),
+                Crop.around_circle(*pixels[i, JOINTS:]),
+            )
             for i in range(len(crops))
         ]

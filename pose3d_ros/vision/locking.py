@@ -34,7 +34,9 @@ def lock_on(read: KeypointReader, image: Image, box: Array, turn: int) -> Readin
     def score(reading: Reading) -> float:
         if not reading.holds_person:
             return 0.0
-        return reading.sharpness * min(1.0, overlap(keypoint_box(reading.keypoints, 0.1), box) / 0.45)
+        return reading.sharpness * min(
+            1.0, overlap(keypoint_box(reading.keypoints, 0.1), box) / 0.45
+        )
 
     def settle(crops: list[Crop]) -> Reading:
         first = read([(image, crop) for crop in crops])
@@ -47,7 +49,10 @@ def lock_on(read: KeypointReader, image: Image, box: Array, turn: int) -> Readin
         # The box may hold only an upper body, whose hips are at or past its lower edge.
         height = box[2 + (turn + 1) % 2] - box[(turn + 1) % 2]
         up = whole.up / abs(whole.up) * height
-        partial = [Crop(whole.centre - up * shift, up * reach, box) for shift, reach in ((0.45, 1.25), (0.9, 1.8))]
+        partial = [
+            Crop(whole.centre - up * shift, up * reach, box)
+            for shift, reach in ((0.45, 1.25), (0.9, 1.8))
+        ]
         reading = max(reading, settle(partial), key=score)
     if score(reading) < SURE:
         # Or they lie down, or the camera does.

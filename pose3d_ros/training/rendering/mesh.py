@@ -23,7 +23,12 @@ from pose3d_ros.skeleton import (
 )
 from pose3d_ros.training import bodies
 
-PARTS = ("hips", "chest", "head", *(p + s for p in ("upperarm", "lowerarm", "upperleg", "lowerleg", "foot") for s in "LR"))
+PARTS = (
+    "hips",
+    "chest",
+    "head",
+    *(p + s for p in ("upperarm", "lowerarm", "upperleg", "lowerleg", "foot") for s in "LR"),
+)
 # Anny's bones, by the start of their names, that move with a part of another name.
 _FOLLOWS = {
     "hips": ("root", "pelvis", "spine05", "spine04"),
@@ -54,13 +59,19 @@ def random_bodies(rng: np.random.Generator, count: int) -> list[Body]:
         raise SetupError("rendering needs the Anny body model: pip install anny") from error
     model = anny.Anny(skinning_method="lbs").to(dtype=torch.float32)
     ranges = {"gender": (0, 1), "age": (0.55, 0.95), "height": (0.3, 0.6)}
-    shapes = {k: torch.tensor(rng.uniform(*ranges.get(k, (0.1, 1)), count)).float() for k in model.phenotype_labels}
+    shapes = {
+        k: torch.tensor(rng.uniform(*ranges.get(k, (0.1, 1)), count)).float()
+        for k in model.phenotype_labels
+    }
     vertices = model(phenotype_kwargs=shapes)["rest_vertices"]
     joints = KeypointsRegressor.coco(model, list(JOINT_NAMES))({"vertices": vertices})
     part_of_bone = np.array([_part(label) for label in model.bone_labels])
     parts = np.eye(len(PARTS), dtype=np.float32)[part_of_bone[model.vertex_bone_indices.numpy()]]
     shares = (parts * model.vertex_bone_weights.numpy()[..., None]).sum(1)
-    return [Body(v.numpy(), j.numpy(), model.faces.numpy(), shares) for v, j in zip(vertices, joints, strict=True)]
+    return [
+        Body(v.numpy(), j.numpy(), model.faces.numpy(), shares)
+        for v, j in zip(vertices, joints, strict=True)
+    ]
 
 
 def _part(bone: str) -> int:
@@ -73,7 +84,11 @@ def vertex_normals(vertices: Array, faces: Array) -> Array:
     """Unit normals, by the areas of the faces around each vertex."""
     a, b, c = (vertices[faces[:, k]] for k in range(3))
     normals = np.cross(b - a, c - a)
-    return unit(np.stack([np.bincount(faces.ravel(), np.repeat(n, 3), len(vertices)) for n in normals.T], -1))
+    return unit(
+        np.stack(
+            [np.bincount(faces.ravel(), np.repeat(n, 3), len(vertices)) for n in normals.T], -1
+        )
+    )
 
 
 def pose_body(rng: np.random.Generator, body: Body, pose: Array) -> tuple[Array, Array]:
@@ -85,8 +100,13 @@ def pose_body(rng: np.random.Generator, body: Body, pose: Array) -> tuple[Array,
     turns = transpose(axes) @ rest_axes
     for side in range(2):
         # A foot near the floor lies flat on it.
-        if joints[ANKLES[side], 2] < joints[ANKLES, 2].min() + 0.05 and turns[11 + side, 2, 2] > 0.6:
-            turns[11 + side] = rotation_between(turns[11 + side, :, 2], np.array([0, 0, 1.0])) @ turns[11 + side]
+        if (
+            joints[ANKLES[side], 2] < joints[ANKLES, 2].min() + 0.05
+            and turns[11 + side, 2, 2] > 0.6
+        ):
+            turns[11 + side] = (
+                rotation_between(turns[11 + side, :, 2], np.array([0, 0, 1.0])) @ turns[11 + side]
+            )
     origins[2] = origins[1] + turns[1] @ (rest_origins[2] - rest_origins[1])
     transforms = np.concatenate([turns, origins[..., None] - turns @ rest_origins[..., None]], -1)
     joints[:5] = body.joints[:5] @ turns[2].T + transforms[2, :, 3]
@@ -96,11 +116,16 @@ def pose_body(rng: np.random.Generator, body: Body, pose: Array) -> tuple[Array,
 def _part_frames(joints: Array) -> tuple[Array, Array]:
     """For each of `PARTS`, a point and three axes (as rows) that move with it."""
     spine = neck(joints) - pelvis(joints)
-    hips, shoulders, ears = (joints[left] - joints[right] for left, right in (HIPS, SHOULDERS, EARS))
+    hips, shoulders, ears = (
+        joints[left] - joints[right] for left, right in (HIPS, SHOULDERS, EARS)
+    )
     head = joints[EARS].mean(0)
     origins = [pelvis(joints), neck(joints), (head + neck(joints)) / 2]
     pairs = [(spine, hips), (spine, shoulders), (joints[EYES].mean(0) - head, ears)]
-    for root, middle, end, usual_hinge in ((SHOULDERS, ELBOWS, WRISTS, -shoulders), (HIPS, KNEES, ANKLES, hips)):
+    for root, middle, end, usual_hinge in (
+        (SHOULDERS, ELBOWS, WRISTS, -shoulders),
+        (HIPS, KNEES, ANKLES, hips),
+    ):
         upper, lower = unit(joints[middle] - joints[root]), unit(joints[end] - joints[middle])
         hinge = np.cross(upper, lower) + 0.2 * unit(usual_hinge)
         origins += [*joints[root], *joints[middle]]

@@ -43,9 +43,13 @@ def render(
     zoom = side / Crop.around_joints(joints[:, :2] / joints[:, 2:]).side * rng.uniform(0.88, 1.1)
     points = np.float32(vertices[:, :2] / vertices[:, 2:] * zoom + side * rng.normal(0.5, 0.012, 2))
     pixel, corners, shares = rasterise(points, vertices[:, 2], body.faces, side)
-    surface = np.column_stack([outfit.vertices, rotate(transforms[..., :3], outfit.normals), outfit.colours, outfit.cloth])
+    surface = np.column_stack(
+        [outfit.vertices, rotate(transforms[..., :3], outfit.normals), outfit.colours, outfit.cloth]
+    )
     surface = (shares[:, None] @ surface[corners])[:, 0]
-    colours = paint.shade(rng, surface[:, :3], unit(surface[:, 3:6]), surface[:, 6:9], surface[:, 9])
+    colours = paint.shade(
+        rng, surface[:, :3], unit(surface[:, 3:6]), surface[:, 6:9], surface[:, 9]
+    )
 
     image = paint.background(rng, side)
     image.reshape(-1, 3)[pixel] = 255 * colours.clip(0, 1)
@@ -56,7 +60,9 @@ def _photograph(rng: np.random.Generator, image: Array) -> Array:
     """Things in the way, the image's edge, blur and compression."""
     side = len(image)
     if rng.random() < 0.15:
-        paint.add_clutter(rng, image, side * rng.uniform([0.3, 0.4], [0.7, 0.9]), side * rng.uniform(0.1, 0.4))
+        paint.add_clutter(
+            rng, image, side * rng.uniform([0.3, 0.4], [0.7, 0.9]), side * rng.uniform(0.1, 0.4)
+        )
     if rng.random() < 0.2:
         image[int(side * rng.uniform(0.45, 0.95)) :] = 0
     image = cv2.GaussianBlur(image, (0, 0), 0.45 + rng.exponential(0.3))
