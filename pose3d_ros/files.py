@@ -42,3 +42,9 @@ def atomic_path(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Readers see the old file or the new one, whole, even after a crash."""
+    with atomic_path(path) as partial:
+        partial.write_bytes(data)

@@ -1,5 +1,6 @@
 """Recorded input of every kind: one video for each camera, one rosbag2, or one keypoints file."""
 
+import itertools
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -106,7 +107,7 @@ class Recording:
     def calibrate(self) -> Rig:
         """Solve the rig from the whole recording."""
         views = self.views()
-        self.pipeline.start(self._start)
+        self._restart()
         self.rig = offline.calibrate(self.pipeline, lambda: self._progress(views, "calibrating"))
         return self.rig
 
@@ -116,7 +117,7 @@ class Recording:
             rig = self.calibrate()
             yield from offline.lift_all(self.pipeline, self._progress(self.views(), "lifting"), rig)
             return
-        self.pipeline.start(self._start)
+        self._restart()
         views = (
             self._progress(self._views, "lifting")
             if self._views
@@ -131,6 +132,10 @@ class Recording:
             recorder.add(result)
             self.rig = result.rig
         return recorder.finish() if live else recorder.finish().smoothed()
+
+    def _restart(self) -> None:
+        self.pipeline.start(self._start)
+        self.pipeline.fuser.ids = itertools.count(1)
 
     def _detect(self, detect: Callable[[FrameSet], ViewSet]) -> Iterator[ViewSet]:
         assert self.frames is not None

@@ -107,10 +107,16 @@ def bone_lengths(joints: Array) -> Array:
     return np.linalg.norm(joints[..., BONES[:, 1], :] - joints[..., BONES[:, 0], :], axis=-1)
 
 
-def stature(segment_lengths: Array) -> Array:
+def segment_lengths(joints: Array) -> Array:
+    """The median length of each segment over a motion (T, 17, 3)."""
+    lengths = np.median(bone_lengths(joints), axis=0)
+    return np.bincount(BONE_SEGMENT, lengths) / np.bincount(BONE_SEGMENT)
+
+
+def stature(lengths: Array) -> Array:
     """A person's height in metres, from segment lengths (..., 7)."""
     typical = TYPICAL_LENGTHS[STATURE_SEGMENTS].sum()
-    return TYPICAL_HEIGHT * segment_lengths[..., STATURE_SEGMENTS].sum(-1) / typical
+    return TYPICAL_HEIGHT * lengths[..., STATURE_SEGMENTS].sum(-1) / typical
 
 
 def swap_sides(joints: Array, swapped: Array) -> Array:

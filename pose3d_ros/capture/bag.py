@@ -9,7 +9,7 @@ from typing import Any
 from pose3d_ros.capture import discovery
 from pose3d_ros.capture.bag_files import BagFile, open_files
 from pose3d_ros.capture.frames import FrameSet
-from pose3d_ros.capture.intake import Intake, lens_of, rectified_lens_of
+from pose3d_ros.capture.intake import Intake, lens_of
 from pose3d_ros.errors import InputError
 from pose3d_ros.lens import Lens
 from pose3d_ros.limits import check_camera_count
@@ -69,6 +69,6 @@ class BagSets:
         yield from ready(math.inf)
 
     def _read_lens(self, camera: int, info: Any) -> None:
-        read = rectified_lens_of if discovery.is_rectified(self.names[camera]) else lens_of
-        if hasattr(info, "k") and (lens := read(info)):
+        rectified = discovery.is_rectified(self.names[camera])
+        if hasattr(info, "k") and (lens := lens_of(info, rectified)):
             self.lenses[camera] = lens

@@ -49,6 +49,11 @@ class Clocks:
         """Whether a camera's stamps are taken as they are."""
         return not (self._clocks[camera].offset or self._clocks[camera].unstamped)
 
+    @property
+    def runs_on_arrival(self) -> bool:
+        """Whether no camera has stamps, so that the timeline is our own clock."""
+        return self._reference is not None and self._reference.unstamped
+
     def place(self, camera: int, stamp: float, arrival: float) -> float | None:
         """A frame's time, or None if its stamp can't be believed yet."""
         clock = self._clocks[camera]

@@ -29,6 +29,7 @@ class Feed:
     received: int = 0
     used: int = 0
     arrival: float = -math.inf
+    used_at: float = -math.inf
     problem: str = ""
     """Why its last frame was dropped; empty if it wasn't."""
     complained_at: float = -math.inf
@@ -39,21 +40,15 @@ def seconds(stamp: Any) -> float:
     return stamp.sec + stamp.nanosec * 1e-9
 
 
-def lens_of(info: Any) -> Lens | None:
+def lens_of(info: Any, rectified: bool) -> Lens | None:
     """From a `sensor_msgs/CameraInfo`; None unless it is real and for the whole image."""
-    if info.roi.width not in (0, info.width) or min(info.width, info.height) < 1:
-        return None
-    fisheye = info.distortion_model in ("equidistant", "fisheye")
     size = (info.width, info.height)
+    if info.roi.width not in (0, info.width) or min(size) < 1:
+        return None
+    if rectified:
+        return Lens.from_calibration(size, np.reshape(info.p, (3, 4))[:, :3], np.zeros(0), False)
+    fisheye = info.distortion_model in ("equidistant", "fisheye")
     return Lens.from_calibration(size, np.array(info.k), np.array(info.d), fisheye)
-
-
-def rectified_lens_of(info: Any) -> Lens | None:
-    """The same, for the image with its distortion taken out."""
-    matrix = np.reshape(info.p, (3, 4))[:, :3]
-    return lens_of(info) and Lens.from_calibration(
-        (info.width, info.height), matrix, np.zeros(0), False
-    )
 
 
 class Intake:
@@ -88,15 +83,13 @@ class Intake:
                 continue
             try:
                 items[camera] = read(item.stamp, item.message)
-                feed.used, feed.problem = feed.used + 1, ""
+                feed.used, feed.used_at, feed.problem = feed.used + 1, item.arrival, ""
             except InputError as error:
                 feed.problem = str(error)
                 if item.arrival - feed.complained_at > _COMPLAINT_PERIOD:
                     feed.complained_at = item.arrival
                     _log.warning("%s: dropping frames: %s", feed.name, error)
-        lead = batch.arrivals[batch.leader]
-        assert lead is not None
-        return lead.stamp, tuple(items)
+        return batch.lead.stamp, tuple(items)
 
     def frames(self, batch: Batch) -> FrameSet:
         """`decode` for images."""

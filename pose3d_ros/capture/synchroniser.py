@@ -27,6 +27,13 @@ class Batch:
     """The camera whose stamp the set has."""
     arrivals: tuple[Arrival | None, ...]
 
+    @property
+    def lead(self) -> Arrival:
+        """The leader's message."""
+        lead = self.arrivals[self.leader]
+        assert lead is not None
+        return lead
+
 
 @dataclass
 class _Stream:

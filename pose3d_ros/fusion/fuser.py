@@ -48,7 +48,7 @@ class Fuser:
     def __init__(self, size: float = 1.0, smooth: bool = True) -> None:
         """`size` is the expected height over the typical."""
         self._size, self.smooth = size, smooth
-        self._ids = itertools.count(1)
+        self.ids = itertools.count(1)
         self.tracks: list[Track] = []
 
     def update(self, sightings: Sightings, rig: Rig, stamp: float, elapsed: float) -> Fused:
@@ -126,7 +126,7 @@ class Fuser:
                 and (not alone or stamp - track.born >= _PROBATION)
                 and (own or not rig.locked)
             ):
-                track.id = next(self._ids)
+                track.id = next(self.ids)
             if track.id is not None:
                 source = "triangulated" if own > 1 else "merged" if len(rows) > 1 else "lifted"
                 keypoints = dict(

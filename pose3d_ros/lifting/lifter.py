@@ -11,7 +11,7 @@ from pose3d_ros.lens import Lens
 from pose3d_ros.lifting.inputs import LifterInput, encode
 from pose3d_ros.lifting.sightings import Sightings
 from pose3d_ros.lifting.tracklets import Linker
-from pose3d_ros.lifting.weights import SHIPPED_LIFTER, depth_weights, read_lifter
+from pose3d_ros.lifting.weights import depth_weights, read_lifter
 from pose3d_ros.runtime.engines import load_engine
 from pose3d_ros.runtime.network import Network, fingerprint, flatten
 from pose3d_ros.skeleton import BODY, MIN_JOINTS, Array
@@ -51,13 +51,13 @@ class Lifter:
     """Keeps each person's recent 2D past. Make it and call it in one thread."""
 
     def __init__(self, path: Path | None = None, backend: str = "auto") -> None:
-        weights = read_lifter(path or SHIPPED_LIFTER)
+        weights = read_lifter(path)
         self.loaded = load_engine(lifter_network(), backend)
         self.set_weights(weights)
         self.linker = Linker()
 
     def set_weights(self, weights: dict[str, Array]) -> None:
-        """Take up another lifter's weights, between two frames."""
+        """Take up another lifter's weights, from any thread, between two frames."""
         self.loaded.engine.set_weights(flatten(depth_weights(weights)))
 
     def __call__(self, view_set: ViewSet, lenses: Sequence[Lens]) -> Lifted:

@@ -20,7 +20,7 @@ from pose3d_ros.lifting.inputs import (
 from pose3d_ros.lifting.weights import depth_weights, read_lifter
 from pose3d_ros.skeleton import FBI_SHAPE, JOINTS, STANDING_HEIGHTS, Array
 
-_TYPICAL_SIZE = 0.45
+TYPICAL_SIZE = 0.45
 """Metres: the root mean square size of a standing body in the image plane."""
 
 
@@ -102,7 +102,7 @@ class DepthNetwork(nn.Module):
     @staticmethod
     def _decode(features: Tensor, pose: Tensor) -> tuple[Tensor, Tensor]:
         spread = plane_spread(features)
-        size = _TYPICAL_SIZE * pose[:, -1:].exp()
+        size = TYPICAL_SIZE * pose[:, -1:].exp()
         # A seen joint needs a nudge; a missing one needs its whole position.
         reach = 2 - 1.7 * features[:, SEEN, None]
         points = plane_points(features) + reach * pose[:, POINTS].reshape(-1, JOINTS, 2)
@@ -130,7 +130,7 @@ class CameraNetwork(nn.Module):
         y = functional.normalize(output[:, :3] + output.new_tensor([0, 1, 0]), dim=-1)
         z = functional.normalize(torch.linalg.cross(output[:, 3:6], y), dim=-1)
         rotation = torch.stack([torch.linalg.cross(y, z), y, z], 1)
-        distance = _TYPICAL_SIZE * output[:, 8:].exp() / plane_spread(target)
+        distance = TYPICAL_SIZE * output[:, 8:].exp() / plane_spread(target)
         return rotation, torch.cat([0.3 * output[:, 6:8], distance], -1)
 
 

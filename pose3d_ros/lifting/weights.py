@@ -5,19 +5,25 @@ from pathlib import Path
 import numpy as np
 
 from pose3d_ros.errors import InputError
-from pose3d_ros.files import shipped_model
+from pose3d_ros.files import shipped_model, write_atomically
 from pose3d_ros.skeleton import Array
-from pose3d_ros.tensor_file import read_tensors, write_tensors
+from pose3d_ros.tensor_file import pack, read_bytes, unpack
 
 SHIPPED_LIFTER = shipped_model("lifter.safetensors")
 _KIND, _VERSION = "lifter", 1
 
 
-def read_lifter(path: Path = SHIPPED_LIFTER) -> dict[str, Array]:
-    """A lifter's weights, refused unless they fit the shipped networks."""
-    weights = read_tensors(path, _KIND, _VERSION)
-    if path != SHIPPED_LIFTER:
-        check_architecture(weights, read_lifter(), str(path))
+def read_lifter(path: Path | None = None) -> dict[str, Array]:
+    """A lifter file's weights; the shipped ones by default."""
+    if path is None:
+        return unpack(read_bytes(SHIPPED_LIFTER), _KIND, _VERSION, str(SHIPPED_LIFTER))
+    return unpack_lifter(read_bytes(path), str(path))
+
+
+def unpack_lifter(data: bytes, source: str) -> dict[str, Array]:
+    """Weights, refused unless they fit the shipped networks."""
+    weights = unpack(data, _KIND, _VERSION, source)
+    check_architecture(weights, read_lifter(), source)
     return weights
 
 
@@ -31,9 +37,14 @@ def check_architecture(weights: dict[str, Array], expected: dict[str, Array], so
             )
 
 
+def pack_lifter(weights: dict[str, Array]) -> bytes:
+    """At half precision, which moves joints by well under a millimetre."""
+    return pack({k: v.astype(np.float16) for k, v in weights.items()}, _KIND, _VERSION)
+
+
 def write_lifter(path: Path, weights: dict[str, Array]) -> None:
-    """Save at half precision, which moves joints by well under a millimetre."""
-    write_tensors(path, {k: v.astype(np.float16) for k, v in weights.items()}, _KIND, _VERSION)
+    """`pack_lifter` into a file."""
+    write_atomically(path, pack_lifter(weights))
 
 
 def depth_weights(weights: dict[str, Array]) -> dict[str, Array]:

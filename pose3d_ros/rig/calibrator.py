@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future
 from functools import partial
 
 import numpy as np
@@ -193,10 +193,17 @@ class Calibrator:
             self._job = self._executor.submit(_solve_job, *arguments)
         else:
             self._job = Future()
-            self._job.set_result(_solve_job(*arguments))
+            try:
+                self._job.set_result(_solve_job(*arguments))
+            except np.linalg.LinAlgError as error:
+                self._job.set_exception(error)
 
     def _accept(self, job: Future[tuple[Rig, Array]]) -> None:
-        solved, delays = job.result()
+        try:
+            solved, delays = job.result()
+        except (np.linalg.LinAlgError, BrokenExecutor) as error:
+            _log.warning("a solve of the rig failed, and will be tried again: %s", error)
+            return
         self.solves += 1
         before = self.rig
         if np.abs(delays - (self._target or before).delays).max() > 0.05:

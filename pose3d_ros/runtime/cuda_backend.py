@@ -94,6 +94,7 @@ class GraphEngine:
             item, *extras = (torch.from_numpy(layout[name]) for name in layout.files)
         self._staging = torch.stack([item] * self._sizes[-1]).pin_memory()
         self._graphs = {}
+        self._new_weights: list[Array] = []
         with torch.cuda.stream(self._stream), torch.no_grad():
             self._batch = self._staging.cuda()
             self._extras = [extra.cuda() for extra in extras]
@@ -112,13 +113,14 @@ class GraphEngine:
         return run_padded(self._replay, self._staging.numpy(), self._sizes, batch)
 
     def set_weights(self, weights: Array) -> None:
-        """A copy into the buffer that the graphs read."""
-        with torch.cuda.stream(self._stream):
-            self._extras[0].copy_(torch.from_numpy(weights))
+        """The next call copies them into the buffer that the graphs read."""
+        self._new_weights.append(weights)
 
     def _replay(self, size: int) -> list[Array]:
         graph, outputs, hosts = self._graphs[size]
         with torch.cuda.stream(self._stream):
+            while self._new_weights:
+                self._extras[0].copy_(torch.from_numpy(self._new_weights.pop(0)))
             self._batch[:size].copy_(self._staging[:size], non_blocking=True)
             graph.replay()
             for host, output in zip(hosts, outputs, strict=True):

@@ -38,7 +38,7 @@ class Engine(Protocol):
         """Run one or more inputs. A generator's items may be made while earlier ones run."""
 
     def set_weights(self, weights: Array) -> None:
-        """Replace a swappable network's weights with the result of `flatten`."""
+        """Replace a swappable network's weights with the result of `flatten`, from any thread."""
 
 
 def flatten(weights: dict[str, Array]) -> Array:

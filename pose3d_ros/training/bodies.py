@@ -30,12 +30,6 @@ _DEFINITION_SPREAD = np.array(
 )
 
 
-def segment_lengths(joints: Array) -> Array:
-    """The median length of each segment over a motion (T, 17, 3)."""
-    lengths = np.median(skeleton.bone_lengths(joints), axis=0)
-    return np.bincount(skeleton.BONE_SEGMENT, lengths) / np.bincount(skeleton.BONE_SEGMENT)
-
-
 def reshape_body(joints: Array, factors: Array) -> Array:
     """Stretch each segment of (..., 17, 3) by its factor (..., 7) about the pelvis."""
     factor = np.moveaxis(factors, -1, 0)[..., None, None].astype(joints.dtype)
@@ -66,7 +60,7 @@ def with_lengths(joints: Array, lengths: Array) -> Array:
 
 def typical_body(joints: Array) -> Array:
     """A motion (T, 17, 3) on the typical body, with its stride scaled to the new legs."""
-    lengths = segment_lengths(joints)
+    lengths = skeleton.segment_lengths(joints)
     result = reshape_body(joints, TYPICAL_LENGTHS / lengths)
     result += pelvis(joints)[:, None] * (TYPICAL_LENGTHS[2:4].sum() / lengths[2:4].sum() - 1)
     to_head = result[:, skeleton.EARS].mean(1) - neck(result)

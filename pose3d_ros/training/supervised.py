@@ -5,7 +5,7 @@ from torch import Tensor
 
 from pose3d_ros.lifting import inputs
 from pose3d_ros.lifting.networks import Lift
-from pose3d_ros.skeleton import BODY, FACE
+from pose3d_ros.skeleton import BODY, FACE, JOINTS
 from pose3d_ros.training.views import Views
 
 
@@ -31,3 +31,13 @@ def supervised_loss(coarse: Tensor, lift: Lift, views: Views) -> Tensor:
     gravity = ((lift.up - up).square().sum(-1) + 1e-6).sqrt().mean()
     honesty = (errors.detach() / lift.error + lift.error.log()).mean()
     return pose + 0.2 * centre + 0.15 * distance + 0.06 * gravity + 0.01 * honesty
+
+
+def imitation_loss(lift: Lift, model: Lift, weights: Tensor | None = None) -> Tensor:
+    """(N,): how far poses, their distance and their up are from a teacher's or from triangulation."""
+    weights = torch.ones(JOINTS) if weights is None else weights + 1e-6
+    pose = (joint_errors(lift.shape, model.shape) * weights).sum(-1) / weights.sum(-1)
+    centre = (lift.shape - model.shape)[:, BODY].mean(1).abs().mean(-1)
+    distance = (lift.size / model.size.clamp(min=1e-3)).log().abs()
+    gravity = ((lift.up - model.up).square().sum(-1) + 1e-6).sqrt()
+    return pose + 0.2 * centre + 0.15 * distance + 0.06 * gravity

@@ -169,6 +169,14 @@ def view_poses(
     return Views(encoded.features, *(np.float32(x) for x in (shape, depth * encoded.spread, up)))
 
 
+def random_views(
+    rng: np.random.Generator, poses: PoseSampler, count: int, conditions: Conditions
+) -> Views:
+    """Each of another pose."""
+    joints, ages = poses.draw(rng, count)
+    return view_poses(rng, joints, detected_joints(rng, joints), ages, conditions)
+
+
 def _visible(rng: np.random.Generator, points: Array, cut_off: Array, has_face: Array) -> Array:
     """(N, 17): what is left after the image's edge or a desk, and after single dropouts."""
     count = len(points)

@@ -1,0 +1,1 @@
+"""Fine-tuning the lifter on what a site's own cameras see."""
