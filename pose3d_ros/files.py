@@ -14,11 +14,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pose3d_ros"
 
 
-def shipped_model(name: str) -> Path:
-    """One of our own weights: inside the package once installed, beside it in a checkout."""
-    package = Path(__file__).resolve().parent
-    installed = package / "models" / name
-    return installed if installed.exists() else package.parent / "models" / name
+def shipped_file(name: str) -> Path:
+    """One of our `models/` or `config/`: beside the package in a checkout, else in `share/`."""
+    above = Path(__file__).resolve().parents[1:]
+    places = (above[0] / name, *(prefix / "share/pose3d_ros" / name for prefix in above))
+    return next((path for path in places if path.exists()), places[0])
 
 
 def check_writable(path: Path) -> None:

@@ -15,10 +15,10 @@ from pose3d_ros.lifting.networks import Lift
 from pose3d_ros.skeleton import Array
 from pose3d_ros.training import dwsl
 from pose3d_ros.training.prior import sample_clips
-from pose3d_ros.training.recipes import Networks
+from pose3d_ros.training.recipes import Networks, add_fbi
 from pose3d_ros.training.supervised import imitation_loss
 from pose3d_ros.training.trainer import load_weights, weights_of
-from pose3d_ros.training.views import Conditions, PoseSampler, random_views
+from pose3d_ros.training.views import Conditions, PoseSampler, Views, random_views
 
 ROUND = 250
 """Steps between two candidates."""
@@ -59,9 +59,7 @@ class Learner:
         self._base, self._running, self._student = (Networks() for _ in range(3))
         load_weights(self._base, base)
         self._poses = PoseSampler(sample_clips(self._rng, 1500))
-        self._general = random_views(
-            self._rng, PoseSampler(sample_clips(self._rng, 500)), 3000, Conditions()
-        )
+        self._general = self._simulate(PoseSampler(sample_clips(self._rng, 500)), 3000)
         self.base_general_error = checks.general_error(self._base.P, self._general)
         self.training, self.held_out = ReplayBuffer(24000), ReplayBuffer(4000)
         self.progress = Progress(general_error=self.base_general_error)
@@ -110,7 +108,7 @@ class Learner:
 
     def round(self, go_on: Callable[[], bool] = lambda: True) -> bool:
         """Train while `go_on`, then judge; True if `weights` has changed."""
-        rehearsal = random_views(self._rng, self._poses, 4096, Conditions()).features
+        rehearsal = self._simulate(self._poses, 4096).features
         taught = checks.lift_all(self._base.P, rehearsal)
         for _ in range(ROUND):
             if not go_on():
@@ -137,7 +135,7 @@ class Learner:
         if not general <= self.base_general_error * (1 + _GENERAL_SLACK):
             self.progress.verdict = "refused: worse on general poses"
             return False
-        before, after = (checks.site_error(each.P, pairs) for each in (self._running, candidate))
+        before, after = self.held_out_errors(), checks.site_error(candidate.P, pairs)
         self.progress.site_error = float(before.mean())
         # Pairs from one stretch of time rise and fall together, so each stretch has one vote.
         gains = np.bincount(
@@ -150,6 +148,13 @@ class Learner:
         self.progress.taken += 1
         self.progress.site_error, self.progress.general_error = float(after.mean()), general
         return True
+
+    def held_out_errors(self) -> Array:
+        """The running lifter's, in metres, for each pair that it has never trained on."""
+        return checks.site_error(self._running.P, self.held_out.pairs)
+
+    def _simulate(self, poses: PoseSampler, count: int) -> Views:
+        return add_fbi(self._rng, random_views(self._rng, poses, count, Conditions()), self._base.P)
 
     def _blend(self, share: float) -> dict[str, Array]:
         base = weights_of(self._base)

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from pose3d_ros.errors import InputError
-from pose3d_ros.files import shipped_model, write_atomically
+from pose3d_ros.files import shipped_file, write_atomically
 from pose3d_ros.skeleton import Array
 from pose3d_ros.tensor_file import pack, read_bytes, unpack
 
-SHIPPED_LIFTER = shipped_model("lifter.safetensors")
+SHIPPED_LIFTER = shipped_file("models/lifter.safetensors")
 _KIND, _VERSION = "lifter", 1
 
 

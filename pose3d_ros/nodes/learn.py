@@ -28,6 +28,7 @@ from pose3d_ros.nodes.process import run_node
 from pose3d_ros.nodes.teaching import LATCHED, LIFTER_TOPIC, PAIRS_TOPIC
 from pose3d_ros.site import Site
 from pose3d_ros.tensor_file import read_bytes
+from pose3d_ros.training.trainer import speed_up
 
 _log = logging.getLogger("pose3d_ros.nodes.learn")
 
@@ -182,6 +183,7 @@ def main() -> None:
     """Run the node until a signal, on one core, behind all other work."""
     os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     torch.set_num_threads(1)
+    speed_up()
     run_node(LearnNode)
 
 

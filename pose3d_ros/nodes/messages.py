@@ -121,6 +121,12 @@ def read_cloud(cloud: Any) -> Array:
         raise InputError(f"the point cloud is malformed: {error}") from error
 
 
+def read_people(cloud: Any) -> dict[int, Array]:
+    """The joints (17, 3) in a `joints_cloud`, by id."""
+    rows = read_cloud(cloud).reshape(-1, JOINTS)
+    return {int(row["person"][0]): np.stack([row[axis] for axis in "xyz"], -1) for row in rows}
+
+
 def read_keypoints(stamp: float, cloud: Any) -> View:
     """The inverse of `keypoints_cloud`, for anyone's detector: `fbi` may be left out."""
     people, spare = divmod(cloud.width * cloud.height, JOINTS)

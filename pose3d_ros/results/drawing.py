@@ -71,11 +71,11 @@ def draw_views(
     return canvas
 
 
-def viewpoint(points: Array, bearing: float, side: int = 720) -> Camera:
+def viewpoint(points: Array, bearing: float, closeness: float = 1.0, side: int = 720) -> Camera:
     """A camera that looks down on all of `points` (N, 3), along this bearing in radians."""
     centre = (points.min(0) + points.max(0)) / 2
     rotation = rotation_about(0, 0.4) @ LEVEL_CAMERA @ rotation_about(2, -bearing)
-    distance = 3.3 * max(float(norm(points - centre).max()), 1.2)
+    distance = 3.3 / closeness * max(float(norm(points - centre).max()), 1.2)
     lens = Lens.estimated((side, side), 1.6 * side, (side / 2, side / 2), 0.0)
     return Camera("viewer", lens, rotation, centre - distance * rotation[2])
 

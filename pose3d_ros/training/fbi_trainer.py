@@ -14,7 +14,7 @@ from pose3d_ros.training.trainer import train, weights_of
 from pose3d_ros.vision.fbi_heads import WIDTH, FbiHeads
 
 _BATCH = 256
-_FEATURE_NOISE = 0.3
+_FEATURE_NOISE = 0.2
 """In standard deviations. Real features differ from rendered ones, so none may count too much."""
 
 

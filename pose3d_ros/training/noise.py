@@ -14,6 +14,7 @@ _JOINT_NOISE = np.array(
 )
 _TAIL = 0.8
 """The spread of the logarithm of a joint's momentary noise level."""
+_FBI_BLUR = np.radians([12, 12, 15, 15, 10, 10, 11, 11, 6, 6, 6, 6, 6, 13])
 
 
 def drifting(
@@ -45,14 +46,19 @@ def side_swaps(rng: np.random.Generator, times: Array) -> Array:
     return (noise[..., :2] > 2.6) | (noise[..., 2:] > 2.75)
 
 
-def simulated_fbi(rng: np.random.Generator, tilts: Array) -> Array:
-    """Both heads' probabilities (B, 2, 14, 3) for true tilts (B, 14), from heads good and poor."""
+def simulated_fbi(rng: np.random.Generator, tilts: Array, hunches: Array) -> Array:
+    """Both heads' probabilities (B, 2, 14, 3) for true tilts (B, 14), from heads good and poor.
+
+    Real heads mostly err as a lifter does that sees one frame's keypoints: `hunches` are its tilts.
+    """
     count = len(tilts)
-    blur = np.radians(rng.uniform(11, 24, (count, 1)))
-    reversed_ = rng.random(tilts.shape) < rng.uniform(0, 0.06, (count, 1))
-    believed = np.where(reversed_, -0.6 * tilts, tilts) + blur * rng.standard_normal(tilts.shape)
-    believed *= rng.uniform(0.7, 1.05, (count, 1))
-    sharpness = 1.7 / blur * rng.uniform(0.7, 1.4, (count, 1))
+    insight = np.clip(rng.uniform(0.1, 0.8, (count, 1)) + rng.normal(0, 0.25, tilts.shape), 0, 1)
+    blur = _FBI_BLUR * rng.uniform(0.6, 1.4, (count, 1))
+    believed = hunches + insight * (tilts - hunches) + blur * rng.standard_normal(tilts.shape)
+    believed *= rng.uniform(0.65, 1.1, (count, 1)) * np.where(
+        rng.random(tilts.shape) < 0.02, -0.6, 1
+    )
+    sharpness = rng.uniform(5, 12, (count, 1))
     logits = np.zeros((count, *FBI_SHAPE))
     logits[..., 0] = (sharpness * (believed - UNCERTAIN_ANGLE))[:, None]
     logits[..., 1] = (sharpness * (-believed - UNCERTAIN_ANGLE))[:, None]
@@ -65,7 +71,7 @@ def simulated_fbi(rng: np.random.Generator, tilts: Array) -> Array:
     source = rng.random(count)
     wrong = rng.random(tilts.shape) < 0.1
     labels = (fbi_labels(tilts) + wrong * rng.integers(1, 3, tilts.shape)) % 3
-    fbi[source < 0.08] = np.eye(3)[labels[source < 0.08]][:, None]
+    fbi[source < 0.15] = np.eye(3)[labels[source < 0.15]][:, None]
     fbi[source > 0.92, 0] = fbi[source > 0.92, 1]
     fbi[rng.random(count) < 0.06, :, 8 : len(FBI_BONES)] = 0
     return fbi

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pose3d_ros.files import shipped_model
-from pose3d_ros.skeleton import JOINTS, TYPICAL_LENGTHS, Array
+from pose3d_ros.files import shipped_file
+from pose3d_ros.skeleton import JOINTS, TYPICAL_LENGTHS
 from pose3d_ros.tensor_file import read_tensors, write_tensors
 from pose3d_ros.training.bodies import with_lengths
 from pose3d_ros.training.motion import Clip
@@ -55,7 +55,7 @@ def train_prior(clips: Sequence[Clip], path: Path) -> None:
 
 def sample_clips(rng: np.random.Generator, count: int, path: Path | None = None) -> list[Clip]:
     """Two seconds each, from the shipped prior unless `path` names another."""
-    prior = read_tensors(path or shipped_model("motion_prior.safetensors"), _KIND, _VERSION)
+    prior = read_tensors(path or shipped_file("models/motion_prior.safetensors"), _KIND, _VERSION)
     # The root gives rare activities more than their share.
     shares = np.sqrt(prior["counts"].astype(float))
     clips = []

@@ -19,6 +19,12 @@ _SAVE_EVERY = 1000
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
+def speed_up() -> None:
+    """For a process that trains: bf16 products where the processor has them, and no denormals."""
+    torch.set_float32_matmul_precision("medium")
+    torch.set_flush_denormal(True)
+
+
 def weights_of(module: nn.Module) -> dict[str, Array]:
     """A copy of a module's state."""
     return {name: value.numpy().copy() for name, value in module.state_dict().items()}

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pose3d_ros.fbi import bone_tilts
 from pose3d_ros.geometry import rotate, rotation_about, rotation_from_vector, transpose
 from pose3d_ros.lifting import inputs
 from pose3d_ros.lifting.inputs import HISTORY_LAGS
@@ -14,6 +13,7 @@ from pose3d_ros.skeleton import (
     BODY,
     ELBOWS,
     FACE,
+    FBI_SHAPE,
     HIPS,
     JOINTS,
     KNEES,
@@ -34,7 +34,7 @@ class Views:
     """N samples, in their virtual cameras' axes."""
 
     features: Array
-    """(N, FEATURES)."""
+    """(N, FEATURES), with no FBI until `add_fbi` simulates it."""
     shape: Array
     """(N, 17, 3): the true `Lift.shape`."""
     size: Array
@@ -45,7 +45,6 @@ class Views:
 class Conditions:
     """What the simulated detectors give, as shares of the samples."""
 
-    fbi: float = 0.45
     face: float = 0.65
     history: float = 0.88
     cut_off: float = 0.2
@@ -158,8 +157,7 @@ def view_poses(
     known = (ages <= oldest[:, None]) & ((ages == 0) | (ages > 0.12 * some(0.15)[:, None]))
     confidence *= visible[:, None] * known[..., None]
 
-    fbi = noise.simulated_fbi(rng, bone_tilts(truth)) * some(conditions.fbi)[:, None, None, None]
-    encoded = inputs.encode(points, confidence, ages[:, 1:], fbi)
+    encoded = inputs.encode(points, confidence, ages[:, 1:], np.zeros((count, *FBI_SHAPE)))
     # The focal length is often a guess, and the apparent size with it.
     encoded.features[:, inputs.SPREAD] *= np.exp(rng.normal(0, 0.2, count))
     shape = truth @ transpose(encoded.R_virtual_camera)

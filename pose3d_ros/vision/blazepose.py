@@ -13,8 +13,8 @@ from pose3d_ros.vision.tflite_module import TfliteModule
 from pose3d_ros.vision.weights import KEYPOINT_MODELS
 
 # BlazePose's landmarks for COCO's joints, then the two that give the next crop.
-_COCO = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
-_LANDMARKS = [*_COCO, 33, 34]
+COCO_LANDMARKS = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
+_LANDMARKS = [*COCO_LANDMARKS, 33, 34]
 # Tensors in each file: landmarks, presence, heatmaps, and the features behind the first two.
 _TENSORS = {"full": (336, 340, 298, 335), "heavy": (695, 699, 641, 694)}
 
@@ -28,7 +28,7 @@ class BlazePose(nn.Module):
         landmarks, _, heatmaps, _ = _TENSORS[model]
         self.network = TfliteModule(fetch([KEYPOINT_MODELS[model]])[0], _TENSORS[model])
         self._keep_channels(landmarks, [5 * index + k for index in _LANDMARKS for k in range(5)])
-        self._keep_channels(heatmaps, _COCO)
+        self._keep_channels(heatmaps, COCO_LANDMARKS)
 
     def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
         """Landmarks (N, 19, 5), presence logits (N,), heatmap logits (N, 17, 64, 64), and FBI.

@@ -20,6 +20,7 @@ from pose3d_ros.skeleton import (
     Array,
     neck,
     pelvis,
+    segment_lengths,
 )
 from pose3d_ros.training import bodies
 
@@ -93,7 +94,7 @@ def vertex_normals(vertices: Array, faces: Array) -> Array:
 
 def pose_body(rng: np.random.Generator, body: Body, pose: Array) -> tuple[Array, Array]:
     """Each vertex's transform (V, 3, 4) into the pose (17, 3), and the body's joints there."""
-    joints = bodies.with_lengths(pose[None], bodies.segment_lengths(body.joints[None]))[0]
+    joints = bodies.with_lengths(pose[None], segment_lengths(body.joints[None]))[0]
     (rest_origins, rest_axes), (origins, axes) = _part_frames(body.joints), _part_frames(joints)
     # Joints don't tell how a forearm is twisted.
     axes[5:7] = rotation_about(0, rng.normal(0, 0.5, 2)) @ axes[5:7]
