@@ -141,7 +141,8 @@ def report_fbi(truth, fbi, depths):
             for vote in (own, ends[..., FBI_BONES[:, 0]] - ends[..., FBI_BONES[:, 1]])
         ]
         print(
-            f"  of {clear.sum()} clearly tilted bones ({name}): FBI {shares[0]:.1%} right, BlazePose's depth {shares[1]:.1%}"
+            f"  of {clear.sum()} clearly tilted bones ({name}): FBI {shares[0]:.1%} "
+            f"right, BlazePose's depth {shares[1]:.1%}"
         )
 
 
@@ -169,7 +170,8 @@ def report_each_camera(settings):
             if r.people
         ]
         print(
-            f"{video.name} alone: the main person under one id in {np.bincount(ids).max()} of {len(results)} frames"
+            f"{video.name} alone: the main person under one id in "
+            f"{np.bincount(ids).max()} of {len(results)} frames"
         )
 
 
@@ -186,7 +188,8 @@ def report_rigs(rig, settings, openpose):
                 )
                 frames = np.unique(result.person, return_counts=True)[1]
                 print(
-                    f"{scene}{', live' * live}: rotations off by {turns.mean():.2f}° (most {turns.max():.2f}°), up by {up:.1f}°; frames for each id {frames}"
+                    f"{scene}{', live' * live}: rotations off by {turns.mean():.2f}° "
+                    f"(most {turns.max():.2f}°), up by {up:.1f}°; frames for each id {frames}"
                 )
                 if scene == "SinglePerson" and openpose is not None:
                     truth = reference(rig, openpose)[:, BODY]

@@ -4,7 +4,7 @@ import numpy as np
 
 from pose3d_ros.skeleton import Array
 
-_CROSS = np.zeros((3, 3, 3))
+_CROSS: Array = np.zeros((3, 3, 3))
 _CROSS[[0, 1, 2], [2, 0, 1], [1, 2, 0]] = 1
 _CROSS = (_CROSS - _CROSS.transpose(0, 2, 1)).reshape(3, 9)
 

@@ -1,4 +1,4 @@
-"""Our safetensors, in files and messages. Each says what it is, and in which version of that format."""
+"""Our safetensors, in files and messages. Each names its kind and its format's version."""
 
 import json
 from pathlib import Path

@@ -131,7 +131,7 @@ class Clocks:
         return True
 
     def _support(self, clock: _Clock) -> tuple[bool, int, float]:
-        """Real stamps first, then the most cameras that agree, then the nearest to our own clock."""
+        """Real stamps first, then the most cameras that agree, then the nearest to our clock."""
         active = [each for each in self._clocks if each.skews or each is self._reference]
         peers = sum(abs(each.offset - clock.offset) < _MIN_OFFSET for each in active)
         return not clock.unstamped, peers, -abs((clock.stamp or 0.0) - clock.arrival)

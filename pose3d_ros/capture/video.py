@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
+from typing import cast
 
 import av
 import cv2
@@ -76,7 +77,9 @@ def _image(frame: av.VideoFrame) -> Image:
     if frame.format.name != "yuv420p":
         return PackedImage(upright(frame.to_ndarray(format="rgb24")))
     luma, *chroma = (
-        upright(np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width])
+        upright(
+            np.frombuffer(cast(bytes, plane), np.uint8).reshape(plane.height, -1)[:, : plane.width]
+        )
         for plane in frame.planes
     )
     return PlanarImage(luma, tuple(chroma), cv2.COLOR_YUV2RGB_I420)

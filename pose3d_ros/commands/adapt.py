@@ -48,7 +48,8 @@ def run(options: Namespace) -> None:
         after = learner.held_out_errors()
         plot_gain(plot, before, after)
         print(
-            f"held-out pairs: {1000 * before.mean():.1f} mm before, {1000 * after.mean():.1f} mm after ({plot})"
+            f"held-out pairs: {1000 * before.mean():.1f} mm before, "
+            f"{1000 * after.mean():.1f} mm after ({plot})"
         )
         print(f"general poses: {progress.general_error / learner.base_general_error - 1:+.1%}")
     write_lifter(options.output, learner.weights)

@@ -22,7 +22,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs="+",
         type=path,
         metavar="DATA",
-        help="keypoints files with `joints3d`, or a folder of motion capture to simulate its held-out subjects from",
+        help="keypoints files with `joints3d`, or a folder of motion capture to simulate "
+        "its held-out subjects from",
     )
     parser.add_argument("--lifter", type=path, metavar="FILE", help="other lifter weights")
     parser.add_argument(

@@ -52,9 +52,7 @@ def part_frames(joints: Array) -> tuple[Array, Array]:
         joints[SHOULDERS + ELBOWS] - joints[ELBOWS + WRISTS],
         joints[HIPS + KNEES] - joints[KNEES + ANKLES],
     )
-    z = unit(
-        np.vstack([*[shoulders - hips] * 3, crown, arms, arms[2:], legs, legs[2:]]) + [0, 0, 1e-9]
-    )
+    z = unit(np.vstack([*[shoulders - hips] * 3, crown, arms, arms[2:], legs, legs[2:]]) + 1e-9)
     x = unit(np.cross(lefts[[0, 0, 1, 2, *[1] * 6, *[0] * 6]] + [1e-9, 2e-9, 0], z))
     return np.vstack([hips, hips, shoulders, ears, joints[_LIMB_JOINTS]]), np.stack(
         [x, np.cross(z, x), z], -1

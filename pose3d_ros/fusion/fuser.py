@@ -75,8 +75,8 @@ class Fuser:
         groups = group_views(sightings, witnesses, self.tracks)
         witnesses = _unswapped(witnesses, groups.swapped)
         members = np.zeros((len(groups.rows), len(sightings)))
-        for index, rows in enumerate(groups.rows):
-            members[index, rows] = 1
+        for index, together in enumerate(groups.rows):
+            members[index, together] = 1
         precision, pull = centre_information(witnesses, members, np.full(len(members), self._size))
         covariances = np.linalg.inv(
             precision / np.where(members @ witnesses.fixed, 1, 1e-3)[:, None, None]
@@ -166,7 +166,7 @@ class Fuser:
         rig: Rig,
         elapsed: float,
     ) -> None:
-        """The person's bones and size: from crossing rays, or else from where their feet meet the floor."""
+        """Bones and size: from crossing rays, or else from where the feet meet the floor."""
         joints, crossed, row = bodies.joints[index], bodies.crossed[index], rows[0]
         if crossed.any():
             track.learn_bones(joints, crossed[BONES].all(-1), elapsed)

@@ -38,7 +38,7 @@ class Bodies:
 def centre_information(witnesses: Witnesses, members: Array, sizes: Array) -> tuple[Array, Array]:
     """Precision matrices (P, 3, 3) of the bodies' centres, and their products with the centres.
 
-    `members` (P, N) says which rows are whose; `sizes` (P,) is each person's height over the typical.
+    `members` (P, N) says which rows are whose; `sizes` (P,) are heights over the typical.
     """
     sight = unit(witnesses.reach)
     along = sight[:, :, None] * sight[:, None]

@@ -1,4 +1,4 @@
-"""The learner: trains a copy of the lifter on a site's pairs, and offers it only if it is better."""
+"""Trains a copy of the lifter on a site's pairs, and offers it only if it is better."""
 
 import copy
 from collections.abc import Callable

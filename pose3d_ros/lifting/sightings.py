@@ -73,7 +73,7 @@ class Sightings:
         return self.moment - self.stamp - delays[self.camera]
 
     def refocused(self, focals: Array) -> "Sightings":
-        """The lifts under other focal lengths (one for each camera): a longer lens, a farther person."""
+        """The lifts under other focal lengths (C,): the longer the lens, the farther the person."""
         old = self.centre
         new = old.copy()
         new[:, 2] *= focals[self.camera] / self.focal

@@ -1,4 +1,4 @@
-"""Recent sightings by camera, so that cameras at other rates or on other clocks can be read at one time."""
+"""Recent sightings by camera, so that all can be read at one time, whatever their rates."""
 
 import bisect
 from dataclasses import replace

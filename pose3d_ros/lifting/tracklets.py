@@ -74,7 +74,7 @@ class Linker:
         self._tracklets = [t for t in self._tracklets if camera not in (None, t.camera)]
 
     def link(self, cameras: Array, stamps: Array, keypoints: Array) -> tuple[list[Tracklet], Array]:
-        """The tracklet that each of N detections now ends, and (N,) whether its sides were mended."""
+        """Each of N detections' tracklet, and (N,) whether its sides were mended."""
         now = dict(zip(cameras.tolist(), stamps.tolist(), strict=True))
         self._tracklets = [
             t
@@ -101,7 +101,7 @@ class Linker:
         return linked, mended
 
     def _compare(self, cameras: Array, stamps: Array, keypoints: Array) -> tuple[Array, Array]:
-        """Costs (N, M), and (N, M, 2) whether the upper body or the legs seem to have changed sides."""
+        """Costs (N, M), and (N, M, 2) whether the upper body or the legs have changed sides."""
         owners, seen_at, scales = np.array(
             [(t.camera, t.stamps[-1], t.pixels_per_metre) for t in self._tracklets]
         ).T

@@ -72,7 +72,10 @@ class CameraTopics:
         if name not in self._subscriptions:
             return f"{topic} is a {self._types.get(topic)}, not a {' or '.join(self._kinds)}"
         if self._subscriptions[name][1][1] == ReliabilityPolicy.BEST_EFFORT:
-            return f"{topic} has best-effort QoS and no frame arrives; large frames need reliable QoS or config/fastdds.xml"
+            return (
+                f"{topic} has best-effort QoS and no frame arrives; large frames need "
+                "reliable QoS or config/fastdds.xml"
+            )
         return f"{topic} has a publisher with matching QoS, but it sends nothing"
 
     def _topic(self, name: str) -> str:

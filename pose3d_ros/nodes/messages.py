@@ -1,4 +1,4 @@
-"""Between arrays and ROS messages. Only `float` and `array.array` are safe in every distribution."""
+"""Between arrays and ROS messages. Only `float` and `array.array` are safe on every distro."""
 
 import array
 from collections.abc import Sequence
@@ -132,7 +132,8 @@ def read_keypoints(stamp: float, cloud: Any) -> View:
     people, spare = divmod(cloud.width * cloud.height, JOINTS)
     if spare or people > MAX_PEOPLE:
         raise InputError(
-            f"got {cloud.width * cloud.height} keypoints; send 17 for each of at most {MAX_PEOPLE} people"
+            f"got {cloud.width * cloud.height} keypoints; send 17 for each of at most "
+            f"{MAX_PEOPLE} people"
         )
     if not people:
         return View(stamp, (0, 0), np.zeros((0, JOINTS, 3)))

@@ -1,4 +1,4 @@
-"""Which camera the world frame hangs from, and where that camera is in a frame that stands still."""
+"""Which camera the world frame hangs from, and where it is in a frame that stands still."""
 
 import logging
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ import numpy as np
 from rclpy.duration import Duration
 from rclpy.time import Time
 
+from pose3d_ros.errors import InputError
 from pose3d_ros.fusion.tracks import Person
 from pose3d_ros.geometry import cross_matrix
 from pose3d_ros.nodes.scene import Mount
@@ -48,7 +49,13 @@ class FixedFrame:
 
     def follow(self, pipeline: Pipeline, mount: Mount | None, stamp: Any) -> None:
         """Before a set is fused: take the robot's own movement out of the tracks."""
-        before, self._pose = self._pose, self._look_up(mount, Time.from_msg(stamp))
+        before, self._pose = self._pose, None
+        try:
+            self._pose, self.problem = self._look_up(mount, Time.from_msg(stamp)), ""
+        except InputError as error:
+            if not self.problem:
+                _log.warning("publishing in the world frame until TF has %s: %s", self.name, error)
+            self.problem = f"TF doesn't reach {self.name}: {error}"
         if before and self._pose and before[0] == self._pose[0]:
             (_, old_axes, old_origin), (mount, axes, origin) = before, self._pose
             pipeline.ride(mount.camera, axes.T @ old_axes, axes.T @ (old_origin - origin))
@@ -70,22 +77,21 @@ class FixedFrame:
         """Unsubscribe."""
         self._listener.unregister()
 
-    def _look_up(self, mount: Mount | None, when: Any) -> tuple[Mount, Array, Array] | None:
+    def _look_up(self, mount: Mount | None, when: Any) -> tuple[Mount, Array, Array]:
         if mount is None:
-            return self._fail("no camera with a frame_id has seen anyone yet")
+            raise InputError("no camera with a frame_id has seen anyone yet")
         try:
             # Waiting is worth it only while TF is known to keep up.
             wait = Duration(seconds=0.0 if self.problem else _WAIT)
             found = self._buffer.lookup_transform(self.name, mount.frame_id, when, wait)
         except self._failure as error:
             if not self._buffer.can_transform(self.name, mount.frame_id, Time()):
-                return self._fail(str(error))
+                raise InputError(str(error)) from error
             found = self._buffer.lookup_transform(self.name, mount.frame_id, Time())
             if abs(Time.from_msg(found.header.stamp).nanoseconds - when.nanoseconds) > _STALE * 1e9:
                 if when < Time.from_msg(found.header.stamp):
                     self._buffer.clear()  # a bag has looped, and TF would ignore its past
-                return self._fail(str(error))
-        self.problem = ""
+                raise InputError(str(error)) from error
         turn, shift = found.transform.rotation, found.transform.translation
         cross = cross_matrix(np.array([turn.x, turn.y, turn.z]))
         return (
@@ -93,8 +99,3 @@ class FixedFrame:
             np.eye(3) + 2 * turn.w * cross + 2 * cross @ cross,
             np.array([shift.x, shift.y, shift.z]),
         )
-
-    def _fail(self, reason: str) -> None:
-        if not self.problem:
-            _log.warning("publishing in the world frame until TF reaches %s: %s", self.name, reason)
-        self.problem = f"TF doesn't reach {self.name}: {reason}"

@@ -91,7 +91,7 @@ class LiftParameters(SharedParameters):
     fixed_frame: str = _parameter(
         "",
         "A frame that stands still, such as odom, to track and publish in",
-        check=lambda v: v and _check_frame(v),
+        check=lambda v: _check_frame(v or "none"),
     )
     joints: bool = _parameter(True, "Publish ~/joints")
     markers: bool = _parameter(True, "Publish ~/markers")
@@ -151,7 +151,7 @@ def _convert(spec: Field[Any], value: Any) -> Any:
         if value not in valid.get("choices", [value]):
             raise InputError(f"{value!r} is not one of {', '.join(valid['choices'])}")
         if "bounds" in valid and not valid["bounds"][0] <= value <= valid["bounds"][1]:
-            raise InputError("{:g} is not between {:g} and {:g}".format(value, *valid["bounds"]))
+            raise InputError("{} is not between {} and {}".format(value, *valid["bounds"]))
         valid.get("check", str)(value)
     except InputError as error:
         raise InputError(f"parameter {spec.name}: {error}") from error

@@ -147,8 +147,10 @@ class LiftStage:
     def close(self) -> None:
         """Free the networks, the solver and the publishers."""
         self._solver.shutdown()
-        for each in (*self._outputs, *filter(None, [self.fixed])):
-            each.close()
+        for output in self._outputs:
+            output.close()
+        if self.fixed:
+            self.fixed.close()
         self._chores.shutdown()
         self.pipeline.close()
 

@@ -23,7 +23,7 @@ def write_archive(path: Path, arrays: Mapping[str, Array], version: int) -> None
 def read_archive(
     path: Path, kind: str, required: tuple[str, ...], optional: tuple[str, ...], version: int
 ) -> dict[str, Array]:
-    """The named arrays. A file with no `version`, as other tools write them, counts as version 1."""
+    """The named arrays. A file with no `version`, as from other tools, counts as version 1."""
     try:
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
@@ -39,10 +39,12 @@ def read_archive(
     stored = arrays.pop("version", np.array(1))
     if stored.dtype.kind in "iu" and stored.max() > version:
         raise InputError(
-            f"{path} has {kind} format {stored}, and this release reads up to {version}: upgrade pose3d_ros"
+            f"{path} has {kind} format {stored}, and this release reads up to "
+            f"{version}: upgrade pose3d_ros"
         )
     if missing := [key for key in required if key not in arrays]:
         raise InputError(
-            f"{path} is not a {kind} file: it lacks {', '.join(missing)} (it has {', '.join(found)})"
+            f"{path} is not a {kind} file: it lacks {', '.join(missing)} (it has "
+            f"{', '.join(found)})"
         )
     return arrays

@@ -66,8 +66,8 @@ class KeypointsFile:
         self.length, cameras = shape[:2]
         check_camera_count(cameras)
         self._keypoints = self._numbers("keypoints", shape)
-        self._seen = (self._keypoints[..., 2] > 0).any(-1)
-        if (most := self._seen.sum(-1).max()) > MAX_PEOPLE:
+        self._seen = (self._keypoints[..., 2] > 0).sum(-1) > 0
+        if (most := self._seen.sum(-1).max(initial=0)) > MAX_PEOPLE:
             raise InputError(f"one view holds {most} people; the limit is {MAX_PEOPLE}")
         self._stamps = self._numbers("stamps", shape[:1]).astype(float)
         _check_stamps(self._stamps)
@@ -93,7 +93,8 @@ class KeypointsFile:
         )
         if values.shape != shape or values.dtype.kind not in "fiu":
             raise InputError(
-                f"{key} must be numbers of shape {shape}, not {values.dtype} of shape {values.shape}"
+                f"{key} must be numbers of shape {shape}, not {values.dtype} of shape "
+                f"{values.shape}"
             )
         return values
 
@@ -147,5 +148,6 @@ def _check_pixels(keypoints: Array, sizes: Array) -> None:
             )
         if len(points) and ((points[:, :2] < 0) | (points[:, :2] > size)).any(-1).mean() > 0.7:
             raise InputError(
-                f"most of camera {camera + 1}'s keypoints lie outside its image_size {size.tolist()} (width, height)"
+                f"most of camera {camera + 1}'s keypoints lie outside its image_size "
+                f"{size.tolist()} (width, height)"
             )

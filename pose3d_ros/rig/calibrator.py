@@ -63,7 +63,7 @@ class Calibrator:
         )
 
     def adopt(self, rig: Rig) -> None:
-        """Use a rig solved from the whole recording, and solve again only for a camera that moved."""
+        """Use a rig solved from the whole recording; solve again only if a camera moves."""
         self.rig, self._refine, self._unsettled = rig, False, 5 * _LOCKED_PERIOD
 
     def set_lens(self, index: int, size: tuple[int, int], measured: Lens | None = None) -> bool:

@@ -161,7 +161,7 @@ class Rig:
 
 
 def heading(R_camera_world: Array) -> float:
-    """Radians from the world's x axis to where a camera looks; straight down, to its image's top."""
+    """Radians from the world's x axis to where a camera looks or, straight down, to its top."""
     _, down, forward = R_camera_world
     direction = forward + down * forward[2] * (abs(forward[2]) > 0.95)
     return float(np.arctan2(direction[1], direction[0]))

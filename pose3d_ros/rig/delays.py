@@ -35,7 +35,7 @@ def find_delays(sightings: Sightings, delays: Array) -> Array:
     for camera, table in tables.items():
         if camera == reference:
             continue
-        costs = np.array([_mismatch(tables[reference], table, shift) for shift in shifts])
+        costs = np.array([_mismatch(tables[reference], table, shift) for shift in shifts.tolist()])
         candidates = delays[reference] + shifts * _STEP
         best = costs.argmin()
         present = costs[np.abs(candidates - delays[camera]) < _MIN_CHANGE].min(initial=np.inf)
@@ -67,7 +67,7 @@ def _motion_table(sightings: Sightings, camera: int) -> Array:
 
 
 def _mismatch(reference: Array, table: Array, shift: int) -> float:
-    """The mean distance between the two most alike people, with `table` delayed by `shift` steps."""
+    """The mean distance between the two most alike people, with `table` `shift` steps late."""
     a = reference[max(shift, 0) : len(reference) + min(shift, 0) : 2]
     b = table[max(-shift, 0) : len(table) - max(shift, 0) : 2]
     closest = np.fmin.reduce(norm(a[:, :, None] - b[:, None]).reshape(len(a), -1), axis=1)

@@ -24,7 +24,7 @@ def judge(
     adjusted: Adjusted, samples: Samples, keyframes: Sightings, groups: list[list[int]]
 ) -> Rig:
     """The adjusted rig, with each camera's trust and with advice on what is missing."""
-    rig, seen = adjusted.rig, samples.weights.any(-1)
+    rig, seen = adjusted.rig, samples.weights.max(-1) > 0
     solved = rig.fixed & seen.any(0)
     coverage = floor_coverage(samples, adjusted.joints)
     matched = keyframes[np.concatenate(groups)]

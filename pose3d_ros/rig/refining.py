@@ -25,7 +25,7 @@ def hold_frame(solved: Rig, before: Rig) -> Rig:
 
 
 def blend(start: Rig, end: Rig, share: float) -> Rig:
-    """Move the cameras fixed in both rigs part of the way; the others that `end` fixes arrive at once."""
+    """Cameras fixed in both rigs move part of the way; newly fixed ones arrive at once."""
     cameras = []
     for a, b in zip(start.cameras, end.cameras, strict=True):
         if b.trust < Trust.PROVISIONAL:

@@ -90,7 +90,8 @@ def _parse(document: dict[str, Any]) -> Rig:
     ours = isinstance(about, dict) and "pose3d_version" in about
     if ours and about["pose3d_version"] != _VERSION:
         raise InputError(
-            f"it has format {about['pose3d_version']}, and this release reads {_VERSION}: upgrade pose3d_ros"
+            f"it has format {about['pose3d_version']}, and this release reads "
+            f"{_VERSION}: upgrade pose3d_ros"
         )
     tables = {
         k: v

@@ -47,7 +47,7 @@ def solve(rig: Rig, keyframes: Sightings, scale: Scale) -> Rig:
     keyframes = keyframes[np.argsort(keyframes.moment, kind="stable")].refocused(rig.focals)
     counts = np.bincount(keyframes.camera, minlength=len(rig.cameras))
     locked = rig.trusts == Trust.LOCKED
-    placed, groups = rig, []
+    placed, groups = rig, list[list[int]]()
     # The first camera may see only a bystander, so each gets its turn as the start.
     for start in [locked] if locked.any() else np.eye(len(counts), dtype=bool)[counts > 0]:
         candidate, matches = _place_all(_thinned(keyframes, _PLACING_MOMENTS), rig, start)
@@ -77,10 +77,8 @@ def _place_all(sightings: Sightings, rig: Rig, start: Array) -> tuple[Rig, list[
         for camera in np.flatnonzero(~placed).tolist():
             placement = place(sightings, rig, camera, placed)
             together = np.intersect1d(
-                *(
-                    sightings.moment[rows]
-                    for rows in (sightings.camera == camera, placed[sightings.camera])
-                )
+                sightings.moment[sightings.camera == camera],
+                sightings.moment[placed[sightings.camera]],
             )
             if placement and placement.support > max(_MIN_EXPLAINED * len(together), 1.0):
                 options.append((placement.support, camera, placement))

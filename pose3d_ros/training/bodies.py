@@ -83,7 +83,7 @@ def body_axes(joints: Array) -> Array:
 
 
 def random_definitions(rng: np.random.Generator, count: int) -> Array:
-    """Where detectors put each joint: offsets (count, 17, 3) in `body_axes`, alike on both sides."""
+    """Where detectors put each joint: symmetric offsets (count, 17, 3) in `body_axes`."""
     offsets = rng.normal(size=(count, JOINTS, 3)) * _DEFINITION_SPREAD[:, None]
     offsets[:, 2::2] = offsets[:, 1::2] * [1, -1, 1]
     offsets[:, skeleton.NOSE, 1] = 0

@@ -11,7 +11,10 @@ from pose3d_ros.training.labels import Label
 from pose3d_ros.vision.locking import keypoint_box
 
 KEYS = {"f": "forward", "b": "backward", "u": "uncertain", " ": ""}
-_HELP = "Is the arrow's head clearly nearer (f), further (b), or neither (u)?\nspace skips, backspace goes back, escape ends"
+_HELP = (
+    "Is the arrow's head clearly nearer (f), further (b), or neither (u)?\nspace skips, "
+    "backspace goes back, escape ends"
+)
 
 
 class LabelWindow:

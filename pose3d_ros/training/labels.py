@@ -60,7 +60,8 @@ class Labels:
                 )
                 if not whole or not set(item.bones) <= {*STATES, ""}:
                     raise ValueError(
-                        f"item {index} needs 17 keypoints, and for 14 bones one of {', '.join(STATES)}"
+                        f"item {index} needs 17 keypoints, and for 14 bones one of "
+                        f"{', '.join(STATES)}"
                     )
             return cls(stored["inputs"], stored["topics"], items)
         except (OSError, ValueError, KeyError, TypeError) as error:

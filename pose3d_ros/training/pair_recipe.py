@@ -34,8 +34,9 @@ def simulated_pairs(poses: PoseSampler, conditions: Conditions) -> PairSource:
 
     def draw(rng: np.random.Generator, count: int) -> Array:
         joints, ages = poses.draw(rng, count)
-        twice = (each.repeat(2, 0) for each in (joints, detected_joints(rng, joints), ages))
-        return view_poses(rng, *twice, conditions).features.reshape(count, 2, -1)
+        rows, detected = np.arange(count).repeat(2), detected_joints(rng, joints)
+        views = view_poses(rng, joints[rows], detected[rows], ages[rows], conditions)
+        return views.features.reshape(count, 2, -1)
 
     return draw
 
@@ -78,7 +79,7 @@ def scale_views(features: Array, factors: Array) -> Array:
 
 
 def flip_views(features: Array, flipped: Array) -> Array:
-    """The flip augmentation, for target views alone. No label is swapped: the camera is opposite."""
+    """The flip augmentation, for targets alone. No label is swapped: the camera is opposite."""
     return _map_plane(features, np.where(flipped[:, None, None], np.diag([-1.0, 1.0]), np.eye(2)))
 
 

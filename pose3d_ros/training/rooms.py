@@ -143,4 +143,4 @@ def _hidden(local: Array, present: Array) -> Array:
     centre = pelvis(local)
     bearing, depth = centre[..., 0] / np.maximum(centre[..., 2], 0.1), centre[..., 2]
     in_line = np.abs(bearing[:, :, None] - bearing[:, None]) * depth[:, None] < 0.18
-    return (in_line & (depth[:, :, None] > depth[:, None] + 0.2) & present[:, None]).any(-1)
+    return (in_line & (depth[:, :, None] > depth[:, None] + 0.2) & present[:, None]).sum(-1) > 0

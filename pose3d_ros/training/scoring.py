@@ -45,7 +45,7 @@ def triangulate(rig: Rig, keypoints: Array) -> Array:
 
 
 def rotation_errors(found: Array, truth: Array) -> Array:
-    """Degrees for each of the rotations (C, 3, 3), after the one turn of the world that fits best."""
+    """Degrees for each rotation (C, 3, 3), after the one turn of the world that fits best."""
     return np.degrees(
         rotation_angle(found @ nearest_rotation((transpose(found) @ truth).sum(0)), truth)
     )
@@ -101,7 +101,7 @@ def score(room: Room, result: Skeletons) -> Score:
         reference = fit[0] * reference @ fit[1].T + fit[2]
     scored = known if known.any() else ~known
     ids = (result.person[rows[people == person]] for person in range(truth.shape[1]))
-    in_view = room.keypoints[..., 2].any((1, 3))
+    in_view = room.keypoints[..., 2].max((1, 3)) > 0
     middle = joints[rows].mean((0, 1)) * [1, 1, 0]
     return Score(
         error=float(norm(moved[rows] - target)[scored].mean()),

@@ -34,7 +34,7 @@ def supervised_loss(coarse: Tensor, lift: Lift, views: Views) -> Tensor:
 
 
 def imitation_loss(lift: Lift, model: Lift, weights: Tensor | None = None) -> Tensor:
-    """(N,): how far poses, their distance and their up are from a teacher's or from triangulation."""
+    """(N,): how far poses, their distance and their up are from a teacher's or the rig's."""
     weights = torch.ones(JOINTS) if weights is None else weights + 1e-6
     pose = (joint_errors(lift.shape, model.shape) * weights).sum(-1) / weights.sum(-1)
     centre = (lift.shape - model.shape)[:, BODY].mean(1).abs().mean(-1)

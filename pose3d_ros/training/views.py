@@ -74,7 +74,7 @@ class PoseSampler:
             self._borrow_arms(rng, joints, ages)
             _bend_limbs(rng, joints)
             mirrored = rng.random(count) < 0.5
-            joints[mirrored] = joints[mirrored][:, :, MIRROR] * np.float32([1, -1, 1])
+            joints[mirrored] = joints[mirrored][:, :, MIRROR] * [1, -1, 1]
         return bodies.reshape_body(joints, bodies.random_proportions(rng, count)[:, None]), ages
 
     def _recorded(self, rng: np.random.Generator, ages: Array) -> Array:
@@ -164,7 +164,9 @@ def view_poses(
     depth = shape[:, TORSO, 2].mean(1)
     shape[..., 2] -= depth[:, None]
     up = rotate(encoded.R_virtual_camera, rotation[:, :, 2])
-    return Views(encoded.features, *(np.float32(x) for x in (shape, depth * encoded.spread, up)))
+    return Views(
+        encoded.features, *(x.astype(np.float32) for x in (shape, depth * encoded.spread, up))
+    )
 
 
 def random_views(

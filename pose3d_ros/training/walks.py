@@ -22,7 +22,7 @@ def facing(joints: Array) -> Array:
 
 
 def to_steps(joints: Array) -> tuple[Array, Array]:
-    """A motion as poses (T, 17, 3) that face x over the origin, and moves (T, 3): forward, left, turn."""
+    """As poses (T, 17, 3) that face x over the origin, and moves (T, 3): forward, left, turn."""
     angle, root = np.unwrap(facing(joints)), pelvis(joints) * [1, 1, 0]
     turn = rotation_about(2, angle)
     moves = (np.gradient(root, axis=0)[:, None] @ turn)[:, 0]
@@ -49,7 +49,7 @@ def stitch(rng: np.random.Generator, clips: Sequence[Array], frames: int, radius
     """(frames, 17, 3): takes from random clips, each entered where it is most like the last."""
     poses, moves = np.zeros((0, 17, 3)), np.zeros((0, 3))
     while len(poses) < frames:
-        new_poses, new_moves = to_steps(clips[rng.integers(len(clips))])
+        new_poses, new_moves = to_steps(clips[int(rng.integers(len(clips)))])
         entries = rng.integers(0, max(len(new_poses) - 3 * _FADE, 1), 20 if len(poses) else 1)
         start = (
             entries[norm(new_poses[entries][:, BODY] - poses[-_FADE, BODY]).sum(1).argmin()]

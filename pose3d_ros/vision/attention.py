@@ -1,4 +1,4 @@
-"""Decides when and where one camera is worth a search: where something moves that nobody explains."""
+"""When and where one camera is worth a search: where something moves that nobody explains."""
 
 from collections.abc import Iterable
 

@@ -149,7 +149,7 @@ class Detr(nn.Module):
         self.register_buffer("queries", state["model.query_position_embeddings.weight"].clone())
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        """Probabilities (1, 100), and boxes (1, 100, 4) as centre and size in shares of the side."""
+        """Probabilities (1, 100), and boxes (1, 100, 4) as centre and size, from 0 to 1."""
         pixels = (image.to(self.mean.dtype).permute(0, 3, 1, 2) - self.mean) * self.gain
         memory = self.backbone(pixels).reshape(_WIDTH, -1).transpose(0, 1)
         for layer in self.encoder:

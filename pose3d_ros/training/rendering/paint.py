@@ -96,7 +96,10 @@ def dress(rng: np.random.Generator, body: Body) -> Outfit:
     ) + hair * rng.uniform(0, 0.02)
     dressed = points + vertex_normals(points, body.faces) * slack[:, None]
     return Outfit(
-        *(np.float32(x) for x in (dressed, vertex_normals(dressed, body.faces), colours, cloth))
+        *(
+            x.astype(np.float32)
+            for x in (dressed, vertex_normals(dressed, body.faces), colours, cloth)
+        )
     )
 
 
@@ -111,9 +114,9 @@ def shade(
         colours = colours + (pattern * cloth * rng.uniform(0.2, 1))[:, None] * (
             random_colour(rng) - colours
         )
-    folds = 1 + rng.uniform(0, 0.15) * ripples(rng, rest * np.float32([0.5, 0.5, 1]), 0.06) * (
-        0.2 + cloth
-    )
+    folds = 1 + rng.uniform(0, 0.15) * ripples(
+        rng, rest * np.array([0.5, 0.5, 1], np.float32), 0.06
+    ) * (0.2 + cloth)
     lights = unit(rng.normal(size=(3, 3)) + np.array([0, 0, 0.8]))
     direct = np.maximum(normals @ lights.T, 0) @ rng.uniform(0, 0.6, 3)
     return colours * (folds * (rng.uniform(0.25, 0.7) + 0.12 * normals[:, 2] + direct))[:, None]

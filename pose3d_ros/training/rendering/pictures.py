@@ -41,8 +41,8 @@ def render(
     vertices = world @ np.float32(rotation.T) + np.float32(shift)
 
     zoom = side / Crop.around_joints(joints[:, :2] / joints[:, 2:]).side * rng.uniform(0.88, 1.1)
-    points = np.float32(vertices[:, :2] / vertices[:, 2:] * zoom + side * rng.normal(0.5, 0.012, 2))
-    pixel, corners, shares = rasterise(points, vertices[:, 2], body.faces, side)
+    points = vertices[:, :2] / vertices[:, 2:] * zoom + side * rng.normal(0.5, 0.012, 2)
+    pixel, corners, shares = rasterise(points.astype(np.float32), vertices[:, 2], body.faces, side)
     surface = np.column_stack(
         [outfit.vertices, rotate(transforms[..., :3], outfit.normals), outfit.colours, outfit.cloth]
     )
