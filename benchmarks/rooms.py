@@ -166,10 +166,9 @@ def main():
                 )
         print(f"{name}, {len(rooms)} rooms: mean (largest)")
         for key in rooms[0]:
-            values = np.ma.masked_where(
-                np.isnan(v := np.array([room[key] for room in rooms], float)), v
-            )
-            print(f"  {key}: {values.mean():.3g} ({values.max():.3g})", flush=True)
+            values = np.array([room[key] for room in rooms if not np.isnan(room[key])], float)
+            if len(values):
+                print(f"  {key}: {values.mean():.3g} ({values.max():.3g})", flush=True)
 
 
 if __name__ == "__main__":

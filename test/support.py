@@ -10,6 +10,7 @@ from pose3d_ros import offline
 from pose3d_ros.pipeline import Pipeline
 from pose3d_ros.results.keypoints_file import write_keypoints
 from pose3d_ros.results.result_file import Recorder
+from pose3d_ros.training.bodies import random_definitions
 from pose3d_ros.training.prior import sample_clips
 from pose3d_ros.training.rooms import observe, random_people, random_rig
 from pose3d_ros.training.walks import walking
@@ -57,7 +58,7 @@ def stamped(seconds, **fields):
 def write_video(path, images, rate=30, rotation=0):
     with av.open(f"file:{path}", "w") as container:
         stream = container.add_stream("h264", rate, {"preset": "ultrafast", "crf": "18"})
-        stream.height, stream.width = images[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
         if rotation:
             stream.set_display_rotation(rotation)
         for image in images:
@@ -108,3 +109,11 @@ def write_bag(path, image_sets, storage="mcap"):
                         connections[topic], time + camera, store.serialize_cdr(message, kind)
                     )
     return path
+
+
+def odd_room(seconds, seed=0):
+    """Steep cameras, and a detector whose idea of the joints is its own."""
+    site, rng = np.random.default_rng(3), np.random.default_rng(seed)
+    rig, definitions = random_rig(site, 4, (3.2, 4.8)), 1.5 * random_definitions(site, 1)[0]
+    people = random_people(rng, motions()[:25], 1, seconds)
+    return observe(rng, rig, people, level=0.6, rich=False, definitions=definitions)

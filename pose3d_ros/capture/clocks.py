@@ -25,9 +25,10 @@ class _Clock:
     period: float = 1 / 30
     offset: float = 0.0
     skews: deque[float] = field(default_factory=lambda: deque(maxlen=21))
+    compared: float = 0.0
     strays: list[float] = field(default_factory=list)
     """The last frames' stamps, while they don't follow from `stamp`."""
-    repeats: tuple[float, int] = (0.0, 0)
+    repeats: tuple[float, int] = (-1.0, 0)
     unstamped: bool = False
 
 
@@ -71,7 +72,11 @@ class Clocks:
     def _usable(self, clock: _Clock, stamp: float, arrival: float) -> float:
         clock.repeats = stamp, clock.repeats[1] + 1 if stamp == clock.repeats[0] else 0
         # A recording may well start at zero, so only the second zero is a missing stamp.
-        clock.unstamped = clock.repeats[1] >= (2 if stamp == 0 else 4)
+        unstamped = clock.repeats[1] >= (1 if stamp == 0 else 4)
+        if unstamped and not clock.unstamped:
+            clock.stamp = None
+            self._jumped(clock, arrival)
+        clock.unstamped = unstamped
         if clock.unstamped and clock.name not in self._said:
             self._said.add(clock.name)
             _log.warning("%s stamps every frame %g; using the time of arrival", clock.name, stamp)
@@ -89,14 +94,14 @@ class Clocks:
         clock.strays = [*clock.strays, stamp] if goes_on else [stamp] * bool(step)
         if len(clock.strays) < (2 if abs(step) > _SILENCE else 4):
             return False
-        clock.strays = []
-        clock.skews.clear()
-        if clock is self._reference or self._reference is None or self._is_silent(arrival):
-            self._restart(clock)
+        self._jumped(clock, arrival)
         return True
 
-    def _is_silent(self, now: float) -> bool:
-        return self._reference is None or now - self._reference.arrival > _SILENCE
+    def _jumped(self, clock: _Clock, now: float) -> None:
+        clock.strays, reference = [], self._reference or clock
+        clock.skews.clear()
+        if clock is reference or now - reference.arrival > _SILENCE:
+            self._restart(clock)
 
     def _restart(self, reference: _Clock) -> None:
         self._reference = reference
@@ -108,10 +113,14 @@ class Clocks:
     def _compare(self, clock: _Clock, reference: _Clock) -> bool:
         """Update a camera's offset; False while too few frames speak for a new one."""
         assert clock.stamp is not None
-        assert reference.stamp is not None
+        if reference.stamp is None:
+            return False
         # Never more than a period, so that a player that pauses or runs slow shows no skew.
         since = min(clock.arrival - reference.arrival, reference.period)
-        clock.skews.append(reference.stamp + reference.offset + since - clock.stamp)
+        # Once for each of the reference's frames, since it may have just died.
+        if not clock.skews or clock.compared != reference.arrival:
+            clock.skews.append(reference.stamp + reference.offset + since - clock.stamp)
+        clock.compared = reference.arrival
         skew = statistics.median(clock.skews)
         if abs(skew - clock.offset) < _MIN_OFFSET:
             return True

@@ -65,10 +65,8 @@ class Synchroniser:
         stream = self._streams[camera]
         if item.stamp > stream.stamp > -math.inf:
             stream.steps.append(item.stamp - stream.stamp)
-            stream.period, stream.gap = (
-                statistics.median(stream.steps),
-                item.arrival - stream.arrival,
-            )
+            stream.period = statistics.median(stream.steps)
+            stream.gap = item.arrival - stream.arrival
         stream.stamp, stream.arrival = item.stamp, item.arrival
         stream.queue.append(item)
         behind = self._sent.stamp - item.stamp

@@ -25,9 +25,11 @@ class Video:
         self.path = path
         with self._open() as container:
             stream = container.streams.video[0]
-            check_image_size(stream.width, stream.height)
+            check_image_size(stream.codec_context.width, stream.codec_context.height)
             self.rate = float(stream.average_rate or stream.guessed_rate or 30)
-            self.length = stream.frames
+            self.length = stream.frames or round(
+                (container.duration or 0) / av.time_base * self.rate
+            )
             """The number of frames that the file claims; 0 if it doesn't say."""
 
     def __iter__(self) -> Iterator[Frame]:
@@ -51,7 +53,7 @@ class Video:
                 damage = str(error)
         if not count:
             raise InputError(f"{self.path} holds no frame that can be decoded")
-        if damage or count < 0.98 * self.length:
+        if damage or count < 0.98 * self.length - 2:
             _log.warning(
                 "%s is cut off or damaged; using the %d frames that it holds", self.path, count
             )

@@ -89,6 +89,17 @@ def echoes(rows: list[list[int]], cameras: Array, centres: Array, covariances: A
     return found
 
 
+def adrift(rows: list[list[int]], witnesses: Witnesses) -> set[int]:
+    """Groups of loose cameras that share nobody with the fixed ones, so could be anywhere."""
+    if witnesses.fixed.all() or not witnesses.fixed.any():
+        return set()
+    cameras = [set(witnesses.camera[each].tolist()) for each in rows]
+    tied = set().union(
+        *(c for c, each in zip(cameras, rows, strict=True) if witnesses.fixed[each].any())
+    )
+    return {index for index, own in enumerate(cameras) if own.isdisjoint(tied)}
+
+
 def assign_tracks(
     tracklets: list[set[int]], centres: Array, covariances: Array, tracks: list[Track], stamp: float
 ) -> dict[int, int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pose3d_ros.fusion.association import assign_tracks, echoes, group_views
+from pose3d_ros.fusion.association import adrift, assign_tracks, echoes, group_views
 from pose3d_ros.fusion.tracks import Person, Track
 from pose3d_ros.fusion.triangulation import Bodies, centre_information, fuse
 from pose3d_ros.geometry import dot, norm, unit
@@ -84,6 +84,7 @@ class Fuser:
         centres = np.linalg.solve(precision, pull[..., None])[..., 0]
 
         dropped = echoes(groups.rows, sightings.camera, centres, covariances)
+        dropped |= adrift(groups.rows, witnesses)
         kept = [index for index in range(len(members)) if index not in dropped]
         tracklets = [set(sightings.tracklet[groups.rows[index]].tolist()) for index in kept]
         assigned = assign_tracks(tracklets, centres[kept], covariances[kept], self.tracks, stamp)
@@ -110,28 +111,16 @@ class Fuser:
             self._learn(track, witnesses, rows, bodies, index, rig, elapsed)
             track.observe(stamp, bodies.joints[index], bodies.spread[index], self.smooth)
             track.confidence = confidence_of(bodies.spread[index])
-            self._claim(
-                track,
-                dict(
-                    zip(
-                        sightings.camera[rows].tolist(),
-                        sightings.tracklet[rows].tolist(),
-                        strict=True,
-                    )
-                ),
-            )
+            cameras = sightings.camera[rows].tolist()
+            self._claim(track, dict(zip(cameras, sightings.tracklet[rows].tolist(), strict=True)))
             alone = len(rows) == 1 and (rig.trusts > Trust.UNPLACED).sum() > 1
-            if (
-                track.id is None
-                and (not alone or stamp - track.born >= _PROBATION)
-                and (own or not rig.locked)
-            ):
+            # A camera that matches nobody may have moved, and then sees a known person elsewhere.
+            doubtful = stamp - track.born < _PROBATION or offsets[cameras[0]] == UNMATCHED
+            if track.id is None and not (alone and doubtful):
                 track.id = next(self.ids)
             if track.id is not None:
                 source = "triangulated" if own > 1 else "merged" if len(rows) > 1 else "lifted"
-                keypoints = dict(
-                    zip(sightings.camera[rows].tolist(), sightings.keypoints[rows], strict=True)
-                )
+                keypoints = dict(zip(cameras, sightings.keypoints[rows], strict=True))
                 people.append(
                     Person(
                         track.id, track.joints, track.confidence, track.velocity, source, keypoints

@@ -47,10 +47,11 @@ def write_movie(path: Path, pictures: Iterable[Array], stamps: Array) -> None:
         stream = container.add_stream(
             "h264", Fraction(rate).limit_denominator(1001), {"preset": "veryfast"}
         )
+        codec = stream.codec_context
         for index, picture in enumerate(pictures):
             if not index:
-                stream.height, stream.width = picture.shape[:2]
-            picture = cv2.resize(picture, (stream.width, stream.height))
+                codec.height, codec.width = picture.shape[:2]
+            picture = cv2.resize(picture, (codec.width, codec.height))
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         container.mux(stream.encode())
 

@@ -15,6 +15,7 @@ from pose3d_ros.geometry import (
     norm,
     rotation_from_vector,
     transpose,
+    weighted_mean,
 )
 from pose3d_ros.lens import K2_PER_K1_SQUARED, Lens
 from pose3d_ros.rig.cameras import Rig, Trust
@@ -49,7 +50,7 @@ class Adjusted:
 
     rig: Rig
     joints: Array
-    """(S, 17, 3); eyes and ears follow the nose."""
+    """(S, 17, 3); the lifts give those that fewer than two cameras see."""
     lengths: Array
     """(people, 7) metres."""
     covariance: Array
@@ -329,8 +330,9 @@ class _Problem:
                 position=values[POSITION],
                 delay=delay,
             )
-        joints = self.samples.joints + (state.points[:, :1] - self.samples.joints[:, :1])
-        joints[:, _USED] = state.points
+        crossed, joints = (self.weights > 0).sum(1) > 1, self.samples.joints.copy()
+        joints += weighted_mean(state.points - joints[:, _USED], 1.0 * crossed)[:, None]
+        joints[:, _USED] = np.where(crossed[..., None], state.points, joints[:, _USED])
         size = state.cameras.size
         covariance = np.linalg.inv(reduced)[:size, :size].reshape(state.cameras.shape * 2)
         misses = norm(self.project(state)[0]) * self.samples.metres_per_pixel[..., None]

@@ -13,8 +13,8 @@ from pose3d_ros.skeleton import Array
 _USABLE_MISS = 0.055
 """Metres at the person, as a median. Past this, merged lifts do better than the camera's rays."""
 _LOCK_MISS = 0.04
-_LOCK_ROTATION = np.radians(1.5)
-_LOCK_FOCAL = 0.05
+_LOCK_ROTATION = np.radians(1.9)
+_LOCK_FOCAL = 0.06
 _LOCK_COVERAGE = 0.45
 """Metres. A detector's errors on someone who stays put never average out."""
 _LOCK_SAMPLES = 7.0

@@ -53,7 +53,8 @@ def write_rig(path: Path, rig: Rig) -> None:
             "",
         ]
     with atomic_path(path) as partial:
-        partial.write_text("\n".join(lines), "utf-8", "replace")
+        # TOML takes JSON's values, but for this one character.
+        partial.write_text("\n".join(lines).replace("\x7f", "\\u007f"), "utf-8", "replace")
 
 
 def read_rig(path: Path) -> Rig:

@@ -108,20 +108,19 @@ def _adjust(rig: Rig, keyframes: Sightings, groups: list[list[int]], scale: Scal
         samples = collect(
             _thinned(keyframes, _PLACING_MOMENTS), rig, _limited(groups, _MAX_SAMPLES // 4)
         )
-        rig = bundle.adjust(rig, samples, anchor, 12).rig
+        rig = _sized(bundle.adjust(rig, samples, anchor, 12), samples).rig
     for slack, limit in ((1.6, _MAX_SAMPLES // 4), (1.0, _MAX_SAMPLES)):
         keyframes = keyframes.refocused(rig.focals)
         groups, swapped = match_sightings(keyframes, rig, slack)
         if len(groups) < _MIN_SAMPLES:
             return None
         samples = collect(keyframes, rig, _limited(groups, limit), swapped)
-        adjusted = bundle.adjust(rig, samples, anchor, 12)
+        adjusted = _sized(bundle.adjust(rig, samples, anchor, 12), samples)
         rig = adjusted.rig
     rig = judge(adjusted, samples, keyframes, groups)
     if rig.fixed.sum() < 2:
         return None
 
-    statures = stature(adjusted.lengths)
     factor, source = 1.0, rig.scale_source
     if scale.camera_distance and rig.fixed[:2].all():
         factor, source = (
@@ -129,12 +128,30 @@ def _adjust(rig: Rig, keyframes: Sightings, groups: list[list[int]], scale: Scal
             "camera distance",
         )
     elif scale.height:
-        factor, source = scale.height / float(statures[0]), "given height"
+        factor, source = scale.height / float(stature(adjusted.lengths[0])), "given height"
     elif source == Rig.scale_source:
-        worth = np.bincount(samples.person, samples.novelty)
-        factor = TYPICAL_HEIGHT / float(np.exp(np.average(np.log(statures), weights=worth)))
+        factor = _to_typical(adjusted, samples)
     rig = replace(rig.transformed(np.eye(3), np.zeros(3), factor), scale_source=source)
     return _on_floor(rig, _floor_of(samples, adjusted.joints * factor, triangulated=True))
+
+
+def _to_typical(adjusted: bundle.Adjusted, samples: Samples) -> float:
+    """The factor that makes the people of typical height on average."""
+    worth = np.bincount(samples.person, samples.novelty)
+    return TYPICAL_HEIGHT / float(
+        np.exp(np.average(np.log(stature(adjusted.lengths)), weights=worth))
+    )
+
+
+def _sized(adjusted: bundle.Adjusted, samples: Samples) -> bundle.Adjusted:
+    """Pixels don't hold the scale, so it drifts; but matching needs it to agree with the lifts."""
+    if (adjusted.rig.trusts == Trust.LOCKED).any():
+        return adjusted
+    factor = _to_typical(adjusted, samples)
+    rig = adjusted.rig.transformed(np.eye(3), np.zeros(3), factor)
+    return replace(
+        adjusted, rig=rig, joints=factor * adjusted.joints, lengths=factor * adjusted.lengths
+    )
 
 
 def _floor_of(samples: Samples, joints: Array, triangulated: bool) -> Floor:

@@ -16,6 +16,7 @@ from pose3d_ros.vision.weights import KEYPOINT_MODELS, read_heads, shipped_heads
 _WINDOW = np.arange(-3, 4)
 _SHARPNESS_WEIGHTS = np.where(np.arange(JOINTS) < BODY.start, 0.4, 1.0)
 _MIN_CROP = 24
+_SHARP = 0.6
 
 
 def keypoint_network(model: str, heads: Path | None) -> Network:
@@ -101,7 +102,9 @@ class KeypointReader:
             (peak * inside) @ _SHARPNESS_WEIGHTS / np.maximum(inside @ _SHARPNESS_WEIGHTS, 1)
         )
         crop_sides = 2.5 * np.abs(pixels[:, JOINTS] - pixels[:, JOINTS + 1])
-        holds_person = (presence > 0) & (inside.sum(-1) >= MIN_JOINTS) & (crop_sides > _MIN_CROP)
+        # The presence score doubts people who are half out of the image; sharp joints don't.
+        present = (presence > 0) | (sharpness > _SHARP)
+        holds_person = present & (inside.sum(-1) >= MIN_JOINTS) & (crop_sides > _MIN_CROP)
         return [
             Reading(
                 keypoints[i],

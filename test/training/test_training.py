@@ -93,7 +93,7 @@ def test_a_prior_gives_back_motion_like_its_data(tmp_path):
 def test_labels_go_from_keys_to_training(tmp_path, footage):
     video = write_video(tmp_path / "v.mp4", [each[2] for each in footage[:4]])
     labels, figure, closed = Labels([str(video)], []), Figure(), []
-    LabelWindow(
+    window = LabelWindow(
         figure,
         tasks(recording := Recording([video]), labels, 2),
         labels.items.append,
@@ -105,7 +105,8 @@ def test_labels_go_from_keys_to_training(tmp_path, footage):
         )
     labels.save(path := tmp_path / "labels.json")
     (item,) = Labels.load(path).items
-    assert closed and item.classes == [0, 1, 2, -1] * 3 + [0, 0]
+    assert closed and window.task[1].bones == ["forward"]
+    assert item.classes == [0, 1, 2, -1] * 3 + [0, 0]
     assert [label.frame for _, label in tasks(recording, labels, 2)] == [2]
     assert np.array_equal(np.sign(labelled_examples(labels, "full").tilts[0, :3]), [1, -1, 0])
 
@@ -149,10 +150,8 @@ def test_bvh_is_read_in_metres_with_z_up(tmp_path):
             (f"{side}UpLeg", f"{10 * x} 0 0"), (f"{side}Leg", "0 -40 0"), (f"{side}Foot", "0 -40 0")
         )
     frames = f"0 90 0 {'0 ' * 39}\n0 90 0 0 0 0 90 {'0 ' * 35}\n"
-    text = (
-        "HIERARCHY\nROOT "
-        f"Hips\n{{\nOFFSET 0 0 0\nCHANNELS 3 Xposition Yposition Zposition\n{limbs}}}\nMOTION\nFrames: 2\nFrame Time: 0.5\n{frames}"
-    )
+    root = "ROOT Hips\n{\nOFFSET 0 0 0\nCHANNELS 3 Xposition Yposition Zposition\n"
+    text = f"HIERARCHY\n{root}{limbs}}}\nMOTION\nFrames: 2\nFrame Time: 0.5\n{frames}"
     (path := tmp_path / "a.bvh").write_text(text.replace("\n", "\r\n"))
     times, joints = read_motion(path)
     assert times.tolist() == [0, 0.5]

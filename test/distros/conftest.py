@@ -1,0 +1,1 @@
+from ros_support import bench  # noqa: F401

@@ -1,0 +1,42 @@
+"""With no GPU, TensorRT for RTX still builds engines. That shows the operators convert, no more."""
+
+import types
+
+import pytest
+import torch
+
+from pose3d_ros.lifting.lifter import lifter_network
+from pose3d_ros.runtime import cuda_backend
+from pose3d_ros.runtime.build import instantiate
+from pose3d_ros.vision.finder import finder_network
+from pose3d_ros.vision.keypoints import keypoint_network
+from pose3d_ros.vision.weights import shipped_heads
+
+pytestmark = pytest.mark.tensorrt
+
+
+@pytest.fixture
+def torch_tensorrt(monkeypatch):
+    """Torch-TensorRT asks a few things of the GPU before it hands over to the builder."""
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda *_: (8, 6))
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda *_: (8 << 30, 8 << 30))
+    monkeypatch.setattr(torch._C, "_CudaDeviceProperties", types.SimpleNamespace, raising=False)
+    import torch_tensorrt
+
+    return torch_tensorrt
+
+
+@pytest.mark.parametrize("name", ["lifter", "full", "heavy", "finder"])
+def test_every_network_builds_as_one_engine(torch_tensorrt, name):
+    from pose3d_ros.runtime.tensorrt_backend import compile_options
+
+    others = {"lifter": lifter_network, "finder": finder_network}
+    network = others[name]() if name in others else keypoint_network(name, shipped_heads(name))
+    precision = cuda_backend.precisions(network)[0]
+    program, inputs = cuda_backend.export(network, *instantiate(network), precision, "cpu")
+    options = compile_options(network, inputs)
+    engine = torch_tensorrt.dynamo.convert_exported_program_to_serialized_trt_engine(
+        program, device=torch_tensorrt.Device(gpu_id=0), **options
+    )
+    assert len(engine) > 100_000
