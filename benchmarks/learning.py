@@ -19,7 +19,7 @@ from pose3d_ros.training.motion import load_clips
 from pose3d_ros.training.rooms import observe, random_people, random_rig
 from pose3d_ros.training.trainer import speed_up
 
-STAFF, VISITORS = {"13", "86"}, {"02", "38", "39", "49", "91"}
+STAFF, VISITORS = {"02", "13", "49", "86"}, {"38", "39", "91"}
 
 
 def site_pairs(rooms, learners):

@@ -37,7 +37,8 @@ oldest() {
         include=$(python -c 'import sysconfig; print(sysconfig.get_path("include"))')
         sed -i -E "s#/opt/python/[^;\"]*#$include#g" oldest/share/*/cmake/*generator_pyExport.cmake
         mkdir -p hri && cp -r "$root/test/distros/hri_msgs" hri/
-        (cd hri && colcon build --cmake-args -DBUILD_TESTING=OFF) || { rm -r hri; return 1; }
+        (cd hri && colcon build --cmake-args -DBUILD_TESTING=OFF) >hri.txt 2>&1 ||
+            { cat hri.txt; rm -r hri; return 1; }
     fi
     set +u; source hri/install/setup.bash; set -u
     python -c 'import hri_msgs.msg'
@@ -65,7 +66,7 @@ END
     export LD_LIBRARY_PATH
     rm -rf "$1" && mkdir -p "$1/src/pose3d_ros" && cd "$1"
     cp -r "$root"/{package.xml,setup.py,requirements.txt,resource,pose3d_ros,launch,config,models} src/pose3d_ros
-    "$work/system/bin/colcon" build
+    "$work/system/bin/colcon" build >build.txt 2>&1 || { cat build.txt; return 1; }
     rm -r src
     set +u; source install/setup.bash; set -u
     "$work/libraries/bin/python" -c 'from pose3d_ros.environment import *; remember_python()'

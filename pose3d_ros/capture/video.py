@@ -36,7 +36,7 @@ class Video:
         count, start, stamp, damage = 0, None, -1 / self.rate, ""
         with self._open() as container:
             stream = container.streams.video[0]
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             try:
                 for packet in container.demux(stream):
                     try:

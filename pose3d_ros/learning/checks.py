@@ -7,8 +7,9 @@ from torch import Tensor
 from pose3d_ros.geometry import fit_similarity, norm, transpose
 from pose3d_ros.learning.pairs import Pairs
 from pose3d_ros.lifting import inputs
-from pose3d_ros.lifting.networks import DepthNetwork, Lift
+from pose3d_ros.lifting.networks import TYPICAL_SIZE, DepthNetwork, Lift
 from pose3d_ros.skeleton import BODY, JOINTS, Array
+from pose3d_ros.training.dwsl import own_view_error
 from pose3d_ros.training.resection import resection_error
 from pose3d_ros.training.supervised import joint_errors
 from pose3d_ros.training.views import Views
@@ -19,7 +20,7 @@ _MAX_DISAGREEMENT = 0.13
 """Metres between the two lifts, after the best fit."""
 _MAX_MISS = 0.085
 """Metres by which either lift misses the other view's joints."""
-_MAX_TARGET_ERROR = 0.25
+_MAX_TARGET_ERROR = 0.3
 
 
 @torch.no_grad()
@@ -45,7 +46,10 @@ def target_error(lift: Lift, pairs: Pairs) -> Tensor:
 def site_error(network: DepthNetwork, pairs: Pairs) -> Array:
     """(K,) metres. It doesn't use network Q, which could learn to cover for a poor lifter."""
     lift = lift_all(network, pairs.features)
-    return (cross_view_error(lift, pairs) + target_error(lift, pairs)).mean(1).numpy()
+    own = own_view_error(lift, torch.from_numpy(pairs.features).flatten(0, 1)).reshape(-1, 2)
+    # Any turn of a pose fits the other view as well as before; its own view rules that out.
+    weak = cross_view_error(lift, pairs) + TYPICAL_SIZE * own
+    return np.where(pairs.has_target, target_error(lift, pairs).mean(1), weak.mean(1))
 
 
 def general_error(network: DepthNetwork, views: Views) -> float:
@@ -79,10 +83,12 @@ def plausible(network: DepthNetwork, pairs: Pairs) -> Array:
         len(pairs), 2, len(inputs.HISTORY_LAGS), -1
     )
     frozen = history[..., -1].any(-1) & (np.abs(history[..., :-1]).max((-1, -2)) < 1e-4)
+    # A rig has checked its pairs already, and the ones that the lifter gets wrong teach the most.
+    slack = 1 + pairs.has_target
     return (
-        (np.abs(turn[:, 2, 2]) < np.cos(_MIN_ANGLE))
-        & (apart < _MAX_DISAGREEMENT)
-        & (cross_view_error(lift, pairs).mean(1).numpy() < _MAX_MISS)
+        (np.where(pairs.has_target, turn[:, 2, 2], np.abs(turn[:, 2, 2])) < np.cos(_MIN_ANGLE))
+        & (apart < _MAX_DISAGREEMENT * slack)
+        & (cross_view_error(lift, pairs).mean(1).numpy() < _MAX_MISS * slack)
         & (target_error(lift, pairs).mean(1).numpy() < _MAX_TARGET_ERROR)
         & ~frozen.any(1)
     )

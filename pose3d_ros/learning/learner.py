@@ -10,13 +10,12 @@ from torch import Tensor, nn
 
 from pose3d_ros.learning import checks
 from pose3d_ros.learning.buffer import ReplayBuffer
+from pose3d_ros.learning.losses import online_loss
 from pose3d_ros.learning.pairs import Pairs
 from pose3d_ros.lifting.networks import Lift
 from pose3d_ros.skeleton import Array
-from pose3d_ros.training import dwsl
 from pose3d_ros.training.prior import sample_clips
 from pose3d_ros.training.recipes import Networks, add_fbi
-from pose3d_ros.training.supervised import imitation_loss
 from pose3d_ros.training.trainer import load_weights, weights_of
 from pose3d_ros.training.views import Conditions, PoseSampler, Views, random_views
 
@@ -29,7 +28,6 @@ _MIN_TRAINING, _MIN_HELD_OUT, _MIN_PERIODS = 200, 40, 2
 _STEPS_PER_PAIR = 1.0
 _PAIRS, _REHEARSED = 64, 96
 _RATE, _AVERAGING = 2e-4, 0.01
-_REHEARSAL = 1.0
 _MIN_GAIN, _GENERAL_SLACK = 0.01, 0.015
 
 
@@ -113,12 +111,10 @@ class Learner:
         for _ in range(ROUND):
             if not go_on():
                 return False
+            pairs = self.training.pairs[self._rng.integers(len(self.training), size=_PAIRS)]
             rows = self._rng.integers(len(rehearsal), size=_REHEARSED)
-            self._step(
-                self._loss(
-                    torch.from_numpy(rehearsal[rows]), Lift(*(each[rows] for each in taught))
-                )
-            )
+            lesson = torch.from_numpy(rehearsal[rows]), Lift(*(each[rows] for each in taught))
+            self._step(online_loss(self._student, self._base, pairs, *lesson))
         self._owed -= ROUND
         # Part of the way there often keeps most of the gain and all of the general skill.
         for share in (1.0, 0.6, 0.3):
@@ -163,40 +159,6 @@ class Learner:
             name: (base[name] + share * (value - base[name])).astype(np.float16).astype(np.float32)
             for name, value in weights_of(self._average).items()
         }
-
-    def _loss(self, rehearsal: Tensor, taught: Lift) -> Tensor:
-        pairs = self.training.pairs[self._rng.integers(len(self.training), size=_PAIRS)]
-        both = torch.from_numpy(pairs.features)
-        source, target = both.flatten(0, 1), both.flip(1).flatten(0, 1)
-        outputs = self._student.P(torch.cat([source, rehearsal]))
-        lift, rehearsed = (
-            Lift(*parts)
-            for parts in zip(
-                *(each.split([len(source), len(rehearsal)]) for each in outputs), strict=True
-            )
-        )
-        truth = Lift(
-            *(
-                torch.from_numpy(each).flatten(0, 1)
-                for each in (pairs.shape, pairs.size, pairs.weights, pairs.up)
-            )
-        )
-        known = truth.error.any(-1)
-        with torch.no_grad():
-            anchor = Lift(*self._base.P(source))
-        deduction = dwsl.deduction_error(self._student.Q, lift.shape, source, target)
-        weak = 0.1 * deduction + 2 * checks.cross_view_error(lift, pairs).flatten()
-        return (
-            (weak * (1 - 0.7 * known)).mean()
-            + 0.05 * dwsl.structure_loss(lift, source, dwsl.RuleWeights())
-            + (imitation_loss(lift, truth, truth.error) * known).mean()
-            + 0.15 * (imitation_loss(lift, anchor) * ~known).mean()
-            + _REHEARSAL
-            * (
-                imitation_loss(rehearsed, taught).mean()
-                + 0.02 * (rehearsed.error / taught.error).log().abs().mean()
-            )
-        )
 
     def _step(self, loss: Tensor) -> None:
         self._optimiser.zero_grad()

@@ -12,7 +12,7 @@ from pose3d_ros.geometry import rotate, transpose
 from pose3d_ros.lifting.inputs import FEATURES
 from pose3d_ros.pipeline import Result
 from pose3d_ros.rig.cameras import Trust
-from pose3d_ros.skeleton import JOINTS, TORSO, Array
+from pose3d_ros.skeleton import BODY, JOINTS, TORSO, Array
 from pose3d_ros.tensor_file import pack, unpack
 
 PERIOD = 0.1
@@ -67,6 +67,11 @@ class Pairs:
     def pack(self) -> bytes:
         """For a message."""
         return pack(vars(self), "view pairs", 1)
+
+    @property
+    def has_target(self) -> Array:
+        """(K,)."""
+        return self.weights[..., BODY].max((1, 2)) > 0
 
     def __len__(self) -> int:
         return len(self.features)

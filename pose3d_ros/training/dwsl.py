@@ -81,6 +81,13 @@ def deduction_error(camera: CameraNetwork, shape: Tensor, source: Tensor, target
     return reconstruction_loss(seen_there, plane_points(target), target[:, inputs.CONFIDENCE])
 
 
+def own_view_error(lift: Lift, source: Tensor) -> Tensor:
+    """(N,) in body spreads. Zero in the paper, whose network can't move a joint off its ray."""
+    depth = functional.pad(lift.size[:, None] / plane_spread(source), (2, 0))
+    seen = project(lift.shape + depth[:, None]) / plane_spread(source)[..., None]
+    return reconstruction_loss(seen, plane_points(source), source[:, inputs.CONFIDENCE])
+
+
 def structure_loss(lift: Lift, source: Tensor, weights: RuleWeights) -> Tensor:
     """The three rules of equation 10."""
     depth = lift.size[:, None] / plane_spread(source) + lift.shape[..., 2]

@@ -1,5 +1,6 @@
 """Trains the FBI heads on the keypoint network's features."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,6 +17,8 @@ from pose3d_ros.vision.fbi_heads import WIDTH, FbiHeads
 _BATCH = 256
 _FEATURE_NOISE = 0.2
 """In standard deviations. Real features differ from rendered ones, so none may count too much."""
+_TEMPERATURE = 2.0
+"""The heads are surer on real images than they should be."""
 
 
 @dataclass(frozen=True)
@@ -51,4 +54,7 @@ def train_heads(sources: Sequence[Examples], steps: int) -> dict[str, Array]:
     weights = weights_of(heads)
     weights["hidden.0.weight"] /= spread
     weights["hidden.0.bias"] -= weights["hidden.0.weight"] @ mean
+    for name in weights:
+        if re.fullmatch(r"heads\.\d\.2\.\w+", name):
+            weights[name] /= _TEMPERATURE
     return weights

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from pose3d_ros.lifting import inputs
-from pose3d_ros.lifting.networks import Lift, plane_points, plane_spread
+from pose3d_ros.lifting.networks import Lift
 from pose3d_ros.skeleton import (
     BONE_SEGMENT,
     HIPS,
@@ -85,12 +85,7 @@ def flip_views(features: Array, flipped: Array) -> Array:
 
 def gauge_loss(lift: Lift, source: Tensor, misses: Tensor) -> Tensor:
     """What pairs leave open: the pose stays on its own rays, of typical height, and upright."""
-    depth = lift.size[:, None] / plane_spread(source)
-    own = (
-        dwsl.project(lift.shape + functional.pad(depth, (2, 0))[:, None])
-        / plane_spread(source)[..., None]
-    )
-    on_rays = dwsl.reconstruction_loss(own, plane_points(source), source[:, inputs.CONFIDENCE])
+    on_rays = dwsl.own_view_error(lift, source)
     height = dwsl.bone_lengths(lift.shape)[:, _STATURE_BONES].sum(-1) / (
         2 * TYPICAL_LENGTHS[STATURE_SEGMENTS].sum()
     )

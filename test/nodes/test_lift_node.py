@@ -25,7 +25,15 @@ from pose3d_ros.nodes.messages import read_cloud, read_people
 from pose3d_ros.nodes.parameters import LearnParameters, LiftParameters
 from pose3d_ros.nodes.player import node_command
 from pose3d_ros.rig.rig_file import read_rig, write_rig
-from pose3d_ros.skeleton import ANKLES, BODY, BONE_SEGMENT, NOSE, TYPICAL_LENGTHS, bone_lengths
+from pose3d_ros.skeleton import (
+    ANKLES,
+    BODY,
+    BONE_SEGMENT,
+    MIRROR,
+    NOSE,
+    TYPICAL_LENGTHS,
+    bone_lengths,
+)
 from pose3d_ros.training.dwsl import bend_signs
 from pose3d_ros.views import View
 from pose3d_ros.vision.detector import Detector
@@ -74,10 +82,9 @@ def test_real_footage_gives_a_human_skeleton(bench, footage):
     ).views
     detector.close()
     for outline, view in zip(outlines, views, strict=True):
-        assert (
-            np.median(norm(view.keypoints[..., :2] - pixels_in(outline, joints))[:, BODY], 1).min()
-            < 15
-        )
+        # On a single frame the detector may mistake a back for a front.
+        found = np.concatenate([view.keypoints, view.keypoints[:, MIRROR]])[..., :2]
+        assert np.median(norm(found - pixels_in(outline, joints))[:, BODY], 1).min() < 15
     assert overlays[-1].encoding == "rgb8"
 
     blank = [np.full_like(image, 80) for image in footage[0]]

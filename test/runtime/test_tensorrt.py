@@ -28,15 +28,24 @@ def torch_tensorrt(monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["lifter", "full", "heavy", "finder"])
-def test_every_network_builds_as_one_engine(torch_tensorrt, name):
+def test_every_network_builds_as_one_engine(torch_tensorrt, monkeypatch, name):
     from pose3d_ros.runtime.tensorrt_backend import compile_options
 
     others = {"lifter": lifter_network, "finder": finder_network}
     network = others[name]() if name in others else keypoint_network(name, shipped_heads(name))
     precision = cuda_backend.precisions(network)[0]
     program, inputs = cuda_backend.export(network, *instantiate(network), precision, "cpu")
-    options = compile_options(network, inputs)
-    engine = torch_tensorrt.dynamo.convert_exported_program_to_serialized_trt_engine(
-        program, device=torch_tensorrt.Device(gpu_id=0), **options
-    )
-    assert len(engine) > 100_000
+    import tensorrt
+
+    # Loading is the first step that needs a GPU, so stop there with the engine in hand.
+    def load(_, engine):
+        raise Built(engine.nbytes)
+
+    monkeypatch.setattr(tensorrt.Runtime, "deserialize_cuda_engine", load)
+    with pytest.raises(Built) as built:
+        torch_tensorrt.dynamo.compile(program, **compile_options(network, inputs))
+    assert built.value.args[0] > 100_000
+
+
+class Built(BaseException):
+    pass
