@@ -1,9 +1,11 @@
 """The command line on video files, whole process."""
 
 import os
+import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 from scenes import videos
@@ -15,31 +17,19 @@ from pose3d_ros.skeleton import BODY
 
 def timed(*commands):
     """Seconds until all have ended, and the largest peak memory in MB."""
-    start = time.perf_counter()
+    start, peak = time.perf_counter(), 0
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    ends = [os.wait4(each.pid, 0) for each in [subprocess.Popen(c, **quiet) for c in commands]]
-    assert not any(status for _, status, _ in ends), f"{commands} failed"
-    return time.perf_counter() - start, max(usage.ru_maxrss for *_, usage in ends) / 1024
+    processes = [subprocess.Popen(command, **quiet) for command in commands]
+    while alive := [each.pid for each in processes if each.poll() is None]:
+        status = "".join(Path(f"/proc/{pid}/status").read_text() for pid in alive)
+        peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
+        time.sleep(0.05)
+    assert not any(each.returncode for each in processes), f"{commands} failed"
+    return time.perf_counter() - start, peak / 1024
 
 
 def lift(paths, output, *more):
-    # Through a shell's exec, the peak memory isn't this process's own.
-    return timed(
-        [
-            "sh",
-            "-c",
-            '"$@"',
-            "sh",
-            sys.executable,
-            "-m",
-            "pose3d_ros.cli",
-            "lift",
-            *paths,
-            "-o",
-            output,
-            *more,
-        ]
-    )
+    return timed([sys.executable, "-m", "pose3d_ros.cli", "lift", *paths, "-o", output, *more])
 
 
 def rows(folder, peer):
@@ -48,7 +38,9 @@ def rows(folder, peer):
     theirs, _ = timed(
         *([*peer, "videos", folder / f"peer{n}.npy", *part] for n, part in enumerate(parts))
     )
-    for name, more in (("pose3d lift --live", ["--live"]), ("pose3d lift", [])):
+    for name, more in (
+        (f"pose3d lift {flag}".strip(), flag.split()) for flag in ("--live", "--every-view", "")
+    ):
         ours, memory = lift(paths, output, *more)
         yield (
             f"`{name}`, 4 videos of 1024 px and 800 frames",

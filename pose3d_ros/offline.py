@@ -15,19 +15,29 @@ from pose3d_ros.rig.delays import find_delays
 from pose3d_ros.rig.keyframes import SETTLING, Keyframes, cut_keyframe
 from pose3d_ros.rig.solver import level_known_rig, solve
 from pose3d_ros.views import ViewSet
+from pose3d_ros.vision.rota import fill_rests
 
 _KEYFRAME_PERIOD = 0.06
 _MOTION_ROWS = 6000
 
 
-def watch(pipeline: Pipeline, frames: FrameSet) -> ViewSet:
-    """The first pass. It goes on to 3D only while a camera may be missing someone."""
-    views = pipeline.detect(frames)
-    if len({len(view.keypoints) for view in views.views if view}) > 1:
-        pipeline.lift(views)
-    else:
-        pipeline.restart_tracks()
-    return views
+def watch(pipeline: Pipeline, recording: Iterable[FrameSet], spare: bool) -> Iterator[ViewSet]:
+    """The first pass. It goes on to 3D only while a camera may be missing someone.
+
+    With `spare`, cameras take turns, and the views that they skip are interpolated.
+    """
+
+    def detect(frames: FrameSet) -> tuple[ViewSet, dict[int, float]]:
+        views = pipeline.detect(frames, spare)
+        counts.update({c: len(view.keypoints) for c, view in enumerate(views.views) if view})
+        if len(set(counts.values())) > 1:
+            pipeline.lift(views)
+        else:
+            pipeline.restart_tracks()
+        return views, {c: f.stamp for c, f in enumerate(frames.frames) if f and not views.views[c]}
+
+    counts: dict[int, int] = {}
+    return fill_rests(map(detect, recording))
 
 
 def calibrate(pipeline: Pipeline, recording: Callable[[], Iterable[ViewSet]]) -> Rig:

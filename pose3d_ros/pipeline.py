@@ -97,10 +97,13 @@ class Pipeline:
         """From images."""
         return self.lift(self.detect(frames))
 
-    def detect(self, frames: FrameSet) -> ViewSet:
-        """The 2D stage, which also looks where the last result expects people."""
+    def detect(self, frames: FrameSet, spare: bool = False) -> ViewSet:
+        """The 2D stage, which also looks where the last result expects people.
+
+        With `spare`, three or more cameras take turns while people move slowly.
+        """
         self._check_count(len(frames.frames))
-        return self.detector(frames, self._hints())
+        return self.detector(frames, self._hints(), spare)
 
     def lift(self, views: ViewSet) -> Result:
         """From any detector's keypoints."""

@@ -4,6 +4,7 @@ import itertools
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -59,8 +60,13 @@ class Recording:
         settings: Settings | None = None,
         rig: Rig | None = None,
         topics: Sequence[str] = (),
+        every_view: bool = True,
     ) -> None:
-        """`rig` is a known one; `topics` picks a bag's cameras."""
+        """`rig` is a known one; `topics` picks a bag's cameras.
+
+        Without `every_view`, three or more cameras take turns while people move slowly.
+        """
+        self._spare = not every_view
         self.frames: VideoSets | BagSets | None = None
         """The images, unless the recording is a keypoints file."""
         self._views: Iterable[ViewSet] | None = None
@@ -99,7 +105,7 @@ class Recording:
     def views(self) -> Iterable[ViewSet]:
         """The 2D keypoints. They are detected once, and can be read any number of times."""
         if self._views is None:
-            for _ in self._detect(lambda frames: offline.watch(self.pipeline, frames)):
+            for _ in self._detect(lambda sets: offline.watch(self.pipeline, sets, self._spare)):
                 pass
         assert self._views is not None
         return self._views
@@ -121,7 +127,7 @@ class Recording:
         views = (
             self._progress(self._views, "lifting")
             if self._views
-            else self._detect(self.pipeline.detect)
+            else self._detect(partial(map, self.pipeline.detect))
         )
         yield from map(self.pipeline.lift, views)
 
@@ -137,12 +143,13 @@ class Recording:
         self.pipeline.start(self._start)
         self.pipeline.fuser.ids = itertools.count(1)
 
-    def _detect(self, detect: Callable[[FrameSet], ViewSet]) -> Iterator[ViewSet]:
+    def _detect(
+        self, detect: Callable[[Iterable[FrameSet]], Iterable[ViewSet]]
+    ) -> Iterator[ViewSet]:
         assert self.frames is not None
         spool = _Spool()
         try:
-            for frames in self._progress(self.frames, "detecting"):
-                yield spool.add(detect(frames))
+            yield from map(spool.add, detect(self._progress(self.frames, "detecting")))
         finally:
             self.pipeline.close()
         self._views = spool

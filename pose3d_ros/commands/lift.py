@@ -16,6 +16,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--csv", type=path, metavar="FILE", help="also write the result as a table")
     parser.add_argument("--video", type=path, metavar="FILE", help="draw the views beside the room")
     parser.add_argument("--live", action="store_true", help="use only the past, as the node does")
+    parser.add_argument(
+        "--every-view",
+        action="store_true",
+        help="never let cameras take turns while people move slowly",
+    )
     add_input(parser)
 
 
@@ -25,7 +30,7 @@ def run(options: Namespace) -> None:
     )
     if options.video:
         check_movie_path(options.video)
-    recording = open_recording(options, options.inputs)
+    recording = open_recording(options, options.inputs, options.every_view)
     result = recording.lift(options.live)
     result.save(options.output)
     if options.csv:

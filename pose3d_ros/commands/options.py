@@ -66,12 +66,14 @@ def add_input(parser: ArgumentParser) -> None:
     add_pipeline(parser)
 
 
-def open_recording(options: Namespace, paths: list[Path]) -> Recording:
+def open_recording(options: Namespace, paths: list[Path], every_view: bool = True) -> Recording:
     """With the options of `add_pipeline`."""
     scale = Scale(options.height, options.camera_distance)
     settings = Settings(options.backend, options.model, options.lifter, options.fbi_heads, scale)
     topics = options.cameras.replace(",", " ").split()
-    return Recording(paths, settings, read_rig(options.rig) if options.rig else None, topics)
+    return Recording(
+        paths, settings, read_rig(options.rig) if options.rig else None, topics, every_view
+    )
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

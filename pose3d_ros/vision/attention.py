@@ -16,7 +16,7 @@ _CHANGE = 14
 _MIN_CELLS = 4
 _FIRST_WAIT, _LONGEST_WAIT = 0.15, 6.0
 _NUISANCE_MEMORY = 15.0
-_SWEEP_PERIOD = 20.0
+_SWEEP_PERIOD = 30.0
 """Seconds between whole-image searches of a room in use, for those whom motion didn't reveal."""
 _MIN_REGION = 0.45
 """A search covers at least this share of the image's longer side."""
@@ -30,6 +30,9 @@ class Attention:
         self._glance: Array | None = None
         self._explained = np.zeros((_GRID, _GRID), bool)
         self._unexplained = np.zeros((_GRID, _GRID), bool)
+        self._searched_cells = np.zeros((_GRID, _GRID), np.uint8)
+        self._shadows = np.zeros((_GRID, _GRID), bool)
+        """Where motion beside known people has turned out to be nobody."""
         self._glanced_at = self._searched_at = self._swept_at = -np.inf
         self._in_use = True
         self._moving = self._nuisance = 0.0
@@ -59,7 +62,8 @@ class Attention:
             difference = glance - self._glance
             # The median is the exposure's change.
             changed = np.abs(difference - np.median(difference[::4, ::4])) > _CHANGE
-            changed &= ~(explained | self._explained)
+            self._shadows &= explained.any()
+            changed &= ~(explained | self._explained | self._shadows)
             self._unexplained |= changed
             self._moving = max(self._moving, float(changed.sum()))
             self._in_use |= bool(explained.any()) or self._moving > 0
@@ -100,9 +104,12 @@ class Attention:
             region = np.concatenate([corner, corner + extent])
         else:
             self._swept_at, self._in_use = stamp, False
+            # Else a day's shadows would cover the whole image.
+            self._shadows = cv2.erode(self._shadows.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
         faded = np.exp((self._searched_at - stamp) / _NUISANCE_MEMORY)
         self._nuisance = max(self._nuisance * faded, self._moving)
         self._searched_at, self._moving, self._lost = stamp, 0.0, False
+        self._searched_cells = self._unexplained.astype(np.uint8)
         self._unexplained[:] = False
         return Search(self._camera, image, region, turn)
 
@@ -115,4 +122,5 @@ class Attention:
                 0,
             )
         else:
+            self._shadows |= cv2.dilate(self._searched_cells, np.ones((7, 7), np.uint8)) > 0
             self._wait, self._failures = min(3 * self._wait, _LONGEST_WAIT), self._failures + 1

@@ -16,7 +16,8 @@ from pose3d_ros.vision.attention import Attention
 from pose3d_ros.vision.crops import Crop
 from pose3d_ros.vision.finder import Search
 from pose3d_ros.vision.keypoints import KeypointReader, Reading
-from pose3d_ros.vision.locking import PLAUSIBLE, SURE, keypoint_box, lock_on, overlap
+from pose3d_ros.vision.locking import PLAUSIBLE, SURE, keypoint_box, lock_on, overlap, share_inside
+from pose3d_ros.vision.rota import Rota
 from pose3d_ros.vision.scout import Scout
 from pose3d_ros.vision.weights import chosen_model
 
@@ -79,19 +80,27 @@ class Detector:
 
     def forget(self) -> None:
         """Start afresh, as when the list of cameras changes."""
-        self.repeats = RepeatFilter()
+        self.repeats, self._rota = RepeatFilter(), Rota()
         self._watches: dict[int, _Watch] = {}
         self._hinted_at: dict[tuple[int, int], tuple[float, float]] = {}
 
-    def __call__(self, frame_set: FrameSet, hints: Sequence[Hint] = ()) -> ViewSet:
-        frames = {c: frame for c, frame in enumerate(self.repeats(frame_set).frames) if frame}
+    def __call__(
+        self, frame_set: FrameSet, hints: Sequence[Hint] = (), spare: bool = False
+    ) -> ViewSet:
+        """With `spare`, cameras take turns, and those that rest have no view."""
+        frame_set = self.repeats(frame_set)
+        frame_set = self._rota.thin(frame_set) if spare else frame_set
+        frames = {c: frame for c, frame in enumerate(frame_set.frames) if frame}
         for camera, frame in frames.items():
             self._glance(camera, frame)
         self._search(frames)
         self._follow(frames, self._due_hints(hints, frames, frame_set.stamp))
         cameras = range(len(frame_set.frames))
         views = (self._view(c, frames[c]) if c in frames else None for c in cameras)
-        return ViewSet(frame_set.stamp, tuple(views))
+        view_set = ViewSet(frame_set.stamp, tuple(views))
+        if spare:
+            self._rota.note(view_set)
+        return view_set
 
     def close(self) -> None:
         """Stop the background search."""
@@ -106,7 +115,7 @@ class Detector:
             for subject in watch.subjects:
                 subject.seen_at = subject.plausible_at = frame.stamp - _PATIENCE
         watch.stamp = frame.stamp
-        boxes = (keypoint_box(subject.reading.keypoints, 0.22) for subject in watch.subjects)
+        boxes = (keypoint_box(subject.reading.keypoints, 0.25) for subject in watch.subjects)
         watch.attention.glance(frame.image, frame.stamp, boxes)
 
     def _search(self, frames: dict[int, Frame]) -> None:
@@ -144,11 +153,17 @@ class Detector:
 
         before = len(watch.subjects)
         for box in boxes[:MAX_PEOPLE, :4]:
-            followed = any(
-                overlap(own, box) > 0.45 and s.reading.sharpness > PLAUSIBLE for s, own in known
-            )
+            sound = [own for subject, own in known if subject.reading.sharpness > PLAUSIBLE]
+            within = any(share_inside(box, own) > 0.6 for own in sound)
+            # What the search's edge has cut off a known person looks like someone else.
+            cut = (np.abs(box - search.region) < 0.01 * (search.region[2] - search.region[0]))[
+                search.inner_edges
+            ].any()
+            if (within and cut) or any(overlap(own, box) > 0.45 for own in sound):
+                continue
             turn = search.turn if watch.attention.turn is None else watch.attention.turn
-            if not followed and (reading := lock_on(self.reader, search.image, box, turn)):
+            reading = lock_on(self.reader, search.image, box, turn)
+            if reading and (reading.sharpness > SURE or not (within or cut)):
                 watch.subjects.append(_Subject(reading, watch.stamp, watch.stamp))
                 if watch.attention.turn is None or reading.sharpness > SURE + 0.1:
                     watch.attention.turn = reading.next_crop.turn

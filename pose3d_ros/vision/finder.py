@@ -37,6 +37,11 @@ class Search:
     turn: int = 0
     """Quarter turns clockwise from the image's up to where heads are expected."""
 
+    @property
+    def inner_edges(self) -> Array:
+        """(4,): which of the region's edges aren't the image's."""
+        return np.abs(self.region - np.array([0, 0, *self.image.size])) > 1
+
 
 class Finder:
     """Costs about twenty keypoint crops a call, so it is called seldom."""

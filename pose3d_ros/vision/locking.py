@@ -22,9 +22,18 @@ def keypoint_box(keypoints: Array, margin: float = 0.0) -> Array:
     return np.concatenate([low - grown, high + grown])
 
 
+def _shared_area(a: Array, b: Array) -> float:
+    return float(np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0).prod())
+
+
+def share_inside(inner: Array, outer: Array) -> float:
+    """How much of one box lies in another."""
+    return _shared_area(inner, outer) / max(_shared_area(inner, inner), 1e-9)
+
+
 def overlap(a: Array, b: Array) -> float:
     """Two boxes' intersection over their union."""
-    shared = np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0).prod()
+    shared = _shared_area(a, b)
     return float(shared / max((a[2:] - a[:2]).prod() + (b[2:] - b[:2]).prod() - shared, 1e-9))
 
 
