@@ -39,6 +39,15 @@ def one_person(width, height):
     ]
 
 
+def nobody(width, height):
+    """A few sets of the floor alone, with a sensor's noise."""
+    rng, frames = np.random.default_rng(0), next(iter(VideoSets(demo_videos()))).frames
+    floors = [cv2.resize(resized(f.image, f.image.size)[1480:], (width, height)) for f in frames]
+    return [
+        [rng.normal(floor, 2).clip(0, 255).astype(np.uint8) for floor in floors] for _ in range(5)
+    ]
+
+
 def endless(sets):
     """Back and forth."""
     return itertools.cycle([*sets, *sets[-2:0:-1]])

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 import numpy as np
 import psutil
-from scenes import endless, one_person
+from scenes import endless, nobody, one_person
 from sensor_msgs.msg import Image, PointCloud2
 from speed_stages import bare_seconds
 from std_msgs.msg import Header
@@ -116,25 +116,14 @@ def rows(peer):
         f"{one / other:.2f}x MediaPipe's ({one:.1f} ms against {other:.1f} ms)",
     )
 
-    rng, floors = (
-        np.random.default_rng(0),
-        [np.pad(image[400:], ((400, 0), (0, 0), (0, 0)), "reflect") for image in images[0]],
-    )
-    empty = endless(
-        [
-            [
-                rgb_image(Header(), (f + rng.normal(0, 2, f.shape)).clip(0, 255).astype(np.uint8))
-                for f in floors
-            ]
-            for _ in range(5)
-        ]
-    )
+    empty = endless([[rgb_image(Header(), image) for image in each] for each in nobody(640, 480)])
     loads = []
     for command in (theirs("receive"), ours()):
         with session(4, command) as (feed, process):
             feed.play(empty, 9)
             before, elapsed = cpu_seconds(process), feed.play(empty, 6)
             loads.append((cpu_seconds(process) - before) / elapsed)
+            assert not feed.sees_someone()
             entry = feed.play(sets, 3 * len(loads) - 3, feed.sees_someone)
     yield "An empty, still room", f"{loads[1] - loads[0]:.0%} of a core beyond receiving"
     yield "Someone appears", f"published after {entry:.2f} s"

@@ -58,6 +58,8 @@ class Synchroniser:
         self._streams = [_Stream() for _ in range(cameras)]
         self._deadline = deadline
         self._leader = 0
+        self.overload = 0.0
+        """About the share of recent sets that were dropped."""
         self._sent = Arrival(-math.inf, -math.inf, None)
 
     def add(self, camera: int, item: Arrival) -> None:
@@ -77,11 +79,14 @@ class Synchroniser:
     def take(self, now: float) -> Batch | None:
         """The newest set that is ready. Older ones are dropped, so that latency can't build up."""
         self._elect(now)
-        for anchor in reversed(self._anchors(self._streams[self._leader])):
+        for skipped, anchor in reversed(
+            list(enumerate(self._anchors(self._streams[self._leader])))
+        ):
             awaited = [stream for stream in self._streams if self._is_due(stream, anchor)]
             if not awaited or now >= anchor.arrival + self._wait:
                 for stream in awaited:
                     stream.punctual = False
+                self.overload += 0.05 * (skipped / (1 + skipped) - self.overload)
                 self._sent = Arrival(anchor.stamp, anchor.arrival, None)
                 return Batch(self._leader, tuple(self._pop(s, anchor) for s in self._streams))
         return None

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from pose3d_ros.learning import checks
 from pose3d_ros.learning.buffer import ReplayBuffer
+from pose3d_ros.learning.definitions import Definitions
 from pose3d_ros.learning.losses import online_loss
 from pose3d_ros.learning.pairs import Pairs
 from pose3d_ros.lifting.networks import Lift
@@ -62,6 +63,7 @@ class Learner:
         self.training, self.held_out = ReplayBuffer(24000), ReplayBuffer(4000)
         self.progress = Progress(general_error=self.base_general_error)
         self._clock = self._owed = 0.0
+        self._definitions = Definitions()
         self.restart_from(running or base)
 
     @property
@@ -84,6 +86,11 @@ class Learner:
         pairs.weights[...] *= self._targets
         if (good := checks.well_formed(pairs)).any():
             good[good] = checks.plausible(self._base.P, pairs[good])
+        if (known := good & pairs.has_target).any():
+            mended = pairs[known]
+            lifted = checks.lift_all(self._base.P, mended.features).shape.numpy()
+            self._definitions.remove_from(mended, lifted.reshape(mended.shape.shape))
+            pairs[known] = mended
         self.progress.pairs_seen += len(pairs)
         self.progress.pairs_refused += int((~good).sum())
         periods, phase = (times // _PERIOD).astype(int), times % _PERIOD

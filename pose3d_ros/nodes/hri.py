@@ -88,12 +88,11 @@ def _in_space(scene: Scene, person: Person) -> dict[str, Callable[[], Any]]:
 
 def _in_image(scene: Scene, person: Person) -> dict[str, Callable[[], Any]]:
     """In the first camera that sees the person, whose frame the header names."""
-    camera = min(person.keypoints, default=None)
-    view = None if camera is None else scene.result.views.views[camera]
-    if camera is None or view is None or not len(view.keypoints):
+    if not person.keypoints:
         return {}
+    camera = min(person.keypoints)
     header = Header(stamp=scene.header.stamp, frame_id=scene.frame_ids[camera])
-    keypoints, size = person.keypoints[camera], np.array(view.size)
+    keypoints, size = person.keypoints[camera], np.array(scene.rig.cameras[camera].lens.size)
     box = keypoint_box(keypoints, 0.1).reshape(2, 2).clip(0, size)
 
     def region() -> Any:

@@ -27,6 +27,7 @@ from pose3d_ros.views import ViewSet
 from pose3d_ros.vision.detector import Detector
 
 _SAVE_PERIOD = 30.0
+_OVERLOAD, _SPARING = 0.15, 10.0
 _log = logging.getLogger(__name__)
 
 
@@ -93,6 +94,7 @@ class LiftStage:
                 Teaching(node, chosen, self._site, self.pipeline.lifter, self._chores)
             )
         self._mount: Mount | None = None
+        self._spare_until = -np.inf
         self._saved: tuple[Rig | None, float] = None, -np.inf
         self.result: Result | None = None
 
@@ -119,7 +121,7 @@ class LiftStage:
         }
         frames = intake.frames(batch) if self.detector else None
         views = (
-            self.pipeline.detect(frames)
+            self.pipeline.detect(frames, self._is_behind(intake))
             if frames
             else ViewSet(*intake.decode(batch, read_keypoints))
         )
@@ -153,6 +155,12 @@ class LiftStage:
             self.fixed.close()
         self._chores.shutdown()
         self.pipeline.close()
+
+    def _is_behind(self, intake: Intake) -> bool:
+        """With a locked rig, cameras take turns for a while rather than whole sets being lost."""
+        if intake.synchroniser.overload > _OVERLOAD:
+            self._spare_until = now() + _SPARING
+        return now() < self._spare_until and self.pipeline.calibrator.locked
 
     def _stamp(self, intake: Intake, batch: Batch) -> Any:
         """The leading image's own, to the nanosecond, unless its clock is at fault."""

@@ -24,6 +24,7 @@ MOTION_WINDOW = 8.0
 
 _KEYFRAME_PERIOD = 0.08
 _FIRST_SOLVE, _UNLOCKED_PERIOD, _LOCKED_PERIOD = 0.25, 1.0, 10.0
+_MOST_PATIENCE = 4.0
 _BLEND_SECONDS = 1.0
 _log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ class Calibrator:
         """Cameras that come locked are used at once, but count as locked only once they agree."""
         self.unproven = rig.trusts == Trust.LOCKED
         self.rig, self._scale, self._timeline, self._executor = rig, scale, timeline, executor
-        self._refine = True
+        self._refine, self._patience = True, _UNLOCKED_PERIOD
         self.world_changes = 0
         """Counts the times that the world frame or the cameras in it jumped."""
         self.solves = 0
@@ -163,13 +164,8 @@ class Calibrator:
             return np.inf
         if self.rig.locked:
             return max(_LOCKED_PERIOD / 2, min(self._unsettled / 3, 6 * _LOCKED_PERIOD))
-        return float(
-            np.clip(
-                self._unsettled / 2,
-                _FIRST_SOLVE,
-                max(_UNLOCKED_PERIOD, min(self._unsettled / 10, _LOCKED_PERIOD)),
-            )
-        )
+        longest = max(self._patience, min(self._unsettled / 10, _LOCKED_PERIOD))
+        return min(max(self._unsettled / 2, _FIRST_SOLVE), longest)
 
     @property
     def _is_foreign(self) -> bool:
@@ -206,6 +202,10 @@ class Calibrator:
             return
         self.solves += 1
         before = self.rig
+        # Solving again is wasted on people who repeat themselves.
+        old, new = (max(c.uncertainty for c in each.cameras) for each in (before, solved))
+        stalled = new >= 0.97 * old
+        self._patience = min(1.6 * self._patience, _MOST_PATIENCE) if stalled else _UNLOCKED_PERIOD
         if np.abs(delays - (self._target or before).delays).max() > 0.05:
             self._retime(delays)
         elif (before.trusts == Trust.LOCKED).any() and not self._is_foreign:
