@@ -13,7 +13,7 @@ from pose3d_ros.pipeline import Pipeline, Result
 from pose3d_ros.rig.cameras import FOREIGN, Rig, Trust
 from pose3d_ros.rig.delays import find_delays
 from pose3d_ros.rig.keyframes import SETTLING, Keyframes, cut_keyframe
-from pose3d_ros.rig.solver import level_known_rig, solve
+from pose3d_ros.rig.solver import Scale, level_known_rig, solve
 from pose3d_ros.views import ViewSet
 from pose3d_ros.vision.rota import fill_rests
 
@@ -52,9 +52,10 @@ def calibrate(pipeline: Pipeline, recording: Callable[[], Iterable[ViewSet]]) ->
     rig = calibrator.rig
     if not len(keyframes):
         return replace(rig, advice="nobody was seen")
-    if (rig.trusts == Trust.LOCKED).all():
-        return level_known_rig(rig, keyframes) if rig.scale_source == FOREIGN else rig
-    return solve(rig, keyframes, pipeline.settings.scale)
+    known, scale = (rig.trusts == Trust.LOCKED).all(), pipeline.settings.scale
+    if known and rig.scale_source == FOREIGN:
+        return level_known_rig(rig, keyframes)
+    return rig if known and scale == Scale() else solve(rig, keyframes, scale)
 
 
 def _survey(pipeline: Pipeline, recording: Iterable[ViewSet]) -> tuple[Sightings, Sightings]:

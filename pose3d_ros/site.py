@@ -42,6 +42,7 @@ class Site:
 
     def load_rig(self, names: Sequence[str]) -> Rig:
         """The saved poses of those of these cameras that were locked; else an unknown rig."""
+        self._foreign.discard(self.rig_path)
         if not self.rig_path.exists():
             return Rig.unknown(names)
         try:

@@ -103,7 +103,7 @@ def _place_all(sightings: Sightings, rig: Rig, start: Array) -> tuple[Rig, list[
 
 def _adjust(rig: Rig, keyframes: Sightings, groups: list[list[int]], scale: Scale) -> Rig | None:
     """Adjust on the rough matches, then twice more on those that the better cameras allow."""
-    anchor = int(np.argmax(rig.trusts))
+    start, anchor = rig, int(np.argmax(rig.trusts))
     if len(groups) >= _MIN_SAMPLES:
         samples = collect(
             _thinned(keyframes, _PLACING_MOMENTS), rig, _limited(groups, _MAX_SAMPLES // 4)
@@ -121,34 +121,33 @@ def _adjust(rig: Rig, keyframes: Sightings, groups: list[list[int]], scale: Scal
     if rig.fixed.sum() < 2:
         return None
 
-    factor, source = 1.0, rig.scale_source
-    if scale.camera_distance and rig.fixed[:2].all():
-        factor, source = (
-            scale.camera_distance / float(norm(rig.positions[1] - rig.positions[0])),
-            "camera distance",
-        )
-    elif scale.height:
-        factor, source = scale.height / float(stature(adjusted.lengths[0])), "given height"
-    elif source == Rig.scale_source:
-        factor = _to_typical(adjusted, samples)
+    factor, source = _scaling(start, rig, adjusted.lengths, scale)
     rig = replace(rig.transformed(np.eye(3), np.zeros(3), factor), scale_source=source)
     return _on_floor(rig, _floor_of(samples, adjusted.joints * factor, triangulated=True))
 
 
-def _to_typical(adjusted: bundle.Adjusted, samples: Samples) -> float:
-    """The factor that makes the people of typical height on average."""
-    worth = np.bincount(samples.person, samples.novelty)
-    return TYPICAL_HEIGHT / float(
-        np.exp(np.average(np.log(stature(adjusted.lengths)), weights=worth))
-    )
+def _scaling(start: Rig, solved: Rig, lengths: Array, scale: Scale) -> tuple[float, str]:
+    """The factor that brings a solved rig to metres, and where it comes from."""
+    if scale.camera_distance and solved.fixed[:2].all():
+        found = float(norm(solved.positions[1] - solved.positions[0]))
+        return scale.camera_distance / found, "camera distance"
+    locked = start.trusts == Trust.LOCKED
+    if scale.height and not (locked.sum() > 1 and start.scale_source != Rig.scale_source):
+        return scale.height / float(stature(lengths[0])), "given height"
+    if locked.sum() > 1:
+        # Else the room would grow around every child who plays in it.
+        old, new = (norm(each.positions[locked].std(0)) for each in (start, solved))
+        return float(old / new), start.scale_source
+    return 1.0, Rig.scale_source
 
 
 def _sized(adjusted: bundle.Adjusted, samples: Samples) -> bundle.Adjusted:
-    """Pixels don't hold the scale, so it drifts; but matching needs it to agree with the lifts."""
-    if (adjusted.rig.trusts == Trust.LOCKED).any():
+    """With people of typical height. Pixels don't hold the scale, and matching needs it right."""
+    if (adjusted.rig.trusts == Trust.LOCKED).sum() > 1:
         return adjusted
-    factor = _to_typical(adjusted, samples)
-    rig = adjusted.rig.transformed(np.eye(3), np.zeros(3), factor)
+    worth = np.bincount(samples.person, samples.novelty)
+    factor = TYPICAL_HEIGHT / np.exp(np.average(np.log(stature(adjusted.lengths)), weights=worth))
+    rig = adjusted.rig.transformed(np.eye(3), np.zeros(3), float(factor))
     return replace(
         adjusted, rig=rig, joints=factor * adjusted.joints, lengths=factor * adjusted.lengths
     )

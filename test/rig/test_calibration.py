@@ -114,3 +114,15 @@ def test_live_uses_only_the_past(room):
     views = list(room.view_sets())
     short, long = (list(map(Pipeline(names(room)).lift, views[:count])) for count in (40, 60))
     assert np.array_equal(short[-1].people[0].joints, long[39].people[0].joints)
+
+
+@pytest.mark.parametrize("scale", [Scale(), Scale(height=1.8)])
+def test_a_locked_room_keeps_its_size_around_a_child(room, scale):
+    rig = calibrate(room, scale)
+    child = observe(np.random.default_rng(0), room.rig, 0.65 * room.joints[:200], level=0.6)
+    results = list(map(Pipeline(rig, Settings(scale=scale)).lift, child.view_sets()))
+    assert results[-1].locked and results[-1].rig is not rig
+    assert norm(results[-1].rig.positions.std(0)) == pytest.approx(
+        norm(rig.positions.std(0)), rel=1e-3
+    )
+    assert stature(segment_lengths(record(results).joints)) < 1.3
