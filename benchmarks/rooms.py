@@ -37,9 +37,22 @@ def lift(room, live=False):
     return recorder.finish() if live else recorder.finish().smoothed()
 
 
+def from_lock_on(room, result):
+    """Live, the first moments rest on a guessed lens. A rig that never locks counts whole."""
+    start = int(result.locked.argmax())
+    rows = {
+        key: getattr(result, key)[result.frame >= start]
+        for key in ("frame", "person", "joints", "source")
+    }
+    rows["frame"] = rows["frame"] - start
+    return replace(room, joints=room.joints[start:], keypoints=room.keypoints[start:]), replace(
+        result, **rows
+    )
+
+
 def measure(room, live=False):
     result = lift(room, live)
-    found = score(room, result)
+    found = score(*from_lock_on(room, result)) if live else score(room, result)
     return {
         "error mm": 1000 * found.error,
         "ratio": found.ratio,

@@ -21,7 +21,7 @@ JOINTS = len(JOINT_NAMES)
 NOSE = 0
 EYES, EARS, SHOULDERS, ELBOWS, WRISTS, HIPS, KNEES, ANKLES = ([j, j + 1] for j in range(1, 17, 2))
 TORSO = SHOULDERS + HIPS
-FACE, ARMS, LEGS, BODY = slice(0, 5), slice(5, 11), slice(11, 17), slice(5, 17)
+FACE, LEGS, BODY = slice(0, 5), slice(11, 17), slice(5, 17)
 
 MIRROR = np.array([0, *(j + 1 if j % 2 else j - 1 for j in range(1, JOINTS))])
 """For each joint, its counterpart on the other side."""
@@ -41,9 +41,8 @@ ANKLE_HEIGHT = 0.08
 STANDING_HEIGHTS = np.array([1.58, *np.repeat([1.62, 1.6, 1.4, 1.12, 0.88, 0.9, 0.49, 0.08], 2)])
 """Metres from the floor to each joint of a typical person who stands."""
 
-SEGMENT_NAMES = ("upper_arm", "forearm", "thigh", "shin", "flank", "shoulders", "hips")
 TYPICAL_LENGTHS = np.array([0.28, 0.245, 0.415, 0.41, 0.51, 0.34, 0.21])
-"""Metres, for each segment. A left and a right bone share a segment."""
+"""Metres for each segment: upper arm, forearm, thigh, shin, flank, shoulders and hips."""
 
 BONES = np.array(
     [
