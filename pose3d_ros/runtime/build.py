@@ -21,17 +21,19 @@ class WeightsAsInput(nn.Module):
 
     def __init__(self, module: nn.Module) -> None:
         super().__init__()
-        self._shapes = {name: value.shape for name, value in sorted(module.state_dict().items())}
-        # In a tuple, the module's own weights stay out of the exported program.
-        self._module = (module,)
+        self._slots = []
+        for name, value in sorted(module.state_dict().items()):
+            path, _, attribute = name.rpartition(".")
+            self._slots.append((owner := module.get_submodule(path), attribute, value.shape))
+            # A parameter can be replaced only by another; a plain attribute by any tensor.
+            delattr(owner, attribute)
+        self._run = module.forward
 
     def forward(self, batch: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
-        parts = weights.split([shape.numel() for shape in self._shapes.values()])
-        state = {
-            name: part.view(shape)
-            for (name, shape), part in zip(self._shapes.items(), parts, strict=True)
-        }
-        return torch.func.functional_call(self._module[0], state, (batch,))
+        parts = weights.split([shape.numel() for *_, shape in self._slots])
+        for (owner, attribute, shape), part in zip(self._slots, parts, strict=True):
+            setattr(owner, attribute, part.view(shape))
+        return self._run(batch)
 
 
 def instantiate(network: Network) -> tuple[nn.Module, list[Array]]:

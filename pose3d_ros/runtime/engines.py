@@ -168,6 +168,6 @@ def _build_in_subprocess(network: Network, name: str, precision: str, folder: Pa
         (folder / "build.log").write_text(result.stderr)
         reason = [
             f"exit status {result.returncode}",
-            *re.findall(r"(?m)^\S*Error: (.*)", result.stderr),
+            *re.findall(r"(?m)^\S*(?:Error|Failure): (.*)", result.stderr),
         ][-1]
         raise SetupError(f"the build failed: {reason} (see {folder / 'build.log'})")

@@ -55,12 +55,7 @@ def build(
         torch.from_numpy(example[0][: 2 if batch < 0 else 1]),
         *map(torch.from_numpy, example[1:]),
     ]
-    if network.swappable:  # TorchScript can't trace weights that are inputs
-        open_batch = ({0: torch.export.Dim.AUTO}, None)
-        program = torch.export.export(module, tuple(inputs), dynamic_shapes=open_batch)
-        model = ov.convert_model(program, input=shapes)
-    else:
-        model = ov.convert_model(module, example_input=tuple(inputs), input=shapes)
+    model = ov.convert_model(module, example_input=tuple(inputs), input=shapes)
     ov.save_model(model, folder / "model.xml", compress_to_fp16=False)
 
 
