@@ -3,6 +3,7 @@
 `peer.py videos OUTPUT.npy FILE...`, `peer.py node TOPIC...`, or `peer.py receive TOPIC...`.
 """
 
+import ctypes
 import sys
 
 import numpy as np
@@ -41,6 +42,9 @@ def node(*topics, idle=False):
     import rclpy
     from sensor_msgs.msg import Image, PointCloud2
 
+    if idle:  # the allocator's settings that our node has
+        ctypes.CDLL(None).mallopt(-3, 32 << 20)
+        ctypes.CDLL(None).mallopt(-1, 256 << 20)
     rclpy.init()
     own = rclpy.create_node("peer")
     publisher = own.create_publisher(PointCloud2, "/pose3d/joints", 30)

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from pose3d_ros import offline
 from pose3d_ros.capture.frames import FrameSet
+from pose3d_ros.capture.prefetch import prefetched
 from pose3d_ros.capture.video import VideoSets
 from pose3d_ros.errors import InputError
 from pose3d_ros.lens import Lens
@@ -149,7 +150,7 @@ class Recording:
         assert self.frames is not None
         spool = _Spool()
         try:
-            yield from map(spool.add, detect(self._progress(self.frames, "detecting")))
+            yield from map(spool.add, detect(self._progress(prefetched(self.frames), "detecting")))
         finally:
             self.pipeline.close()
         self._views = spool

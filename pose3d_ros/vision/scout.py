@@ -1,18 +1,10 @@
 """Runs searches one at a time: beside the hot path when live, in line for recordings."""
 
-import os
-import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from pose3d_ros.capture.prefetch import step_back
 from pose3d_ros.skeleton import Array
 from pose3d_ros.vision.finder import Finder, Search
-
-_NICENESS = 6
-
-
-def _step_back() -> None:
-    thread = threading.get_native_id()
-    os.setpriority(os.PRIO_PROCESS, thread, os.getpriority(os.PRIO_PROCESS, thread) + _NICENESS)
 
 
 class Scout:
@@ -20,7 +12,7 @@ class Scout:
 
     def __init__(self, backend: str, background: bool) -> None:
         self._background = background
-        self._thread = ThreadPoolExecutor(1, "pose3d-finder", _step_back if background else None)
+        self._thread = ThreadPoolExecutor(1, "pose3d-finder", step_back if background else None)
         self._finder = self._thread.submit(Finder, backend)
         self._running: tuple[Search, Future[Array]] | None = None
 
