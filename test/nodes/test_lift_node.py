@@ -77,12 +77,12 @@ def test_real_footage_gives_a_human_skeleton(bench, footage):
     motion = torch.tensor(np.array([read_people(answer)[number] for answer in answers[-60:]]))
     assert bend_signs(motion)[:, 2:].mean() > 0.2, "knees that bend backward: mirrored in depth"
     detector = Detector("full")
-    views = detector(
-        FrameSet(0, tuple(Frame(0, PackedImage(image)) for image in footage[29]))
-    ).views
+    for index, images in enumerate(footage[:30]):
+        frames = tuple(Frame(index / 30, PackedImage(image)) for image in images)
+        views = detector(FrameSet(index / 30, frames)).views
     detector.close()
     for outline, view in zip(outlines, views, strict=True):
-        # On a single frame the detector may mistake a back for a front.
+        # The detector may mistake a back for a front.
         found = np.concatenate([view.keypoints, view.keypoints[:, MIRROR]])[..., :2]
         assert np.median(norm(found - pixels_in(outline, joints))[:, BODY], 1).min() < 15
     assert overlays[-1].encoding == "rgb8"

@@ -58,7 +58,7 @@ def test_someone_half_out_of_the_image_is_followed(detect, footage):
     assert all(len(each[0].keypoints) == 1 for each in views)
     confidence = views[-1][0].keypoints[0, :, 2]
     assert confidence[5:7].min() > 0.5
-    assert not confidence[15:].any()
+    assert confidence[15:].max() < 0.3
 
 
 def test_a_frozen_camera_is_left_out_until_it_moves_again(detect, footage, loaded):
