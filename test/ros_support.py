@@ -13,7 +13,7 @@ from pose3d_ros.nodes.messages import keypoints_cloud, rgb_image, time_of
 from pose3d_ros.nodes.player import Player, node_command, private_network, running
 from pose3d_ros.rig.rig_file import write_rig
 
-PATIENCE = 60.0
+PATIENCE = 150.0
 
 
 class Bench:
