@@ -45,14 +45,14 @@ def nodes(context: LaunchContext) -> list[Node]:
             arguments=["-m", f"pose3d_ros.nodes.{module}"],
             exec_name=module,
             parameters=[*files, values],
-            additional_env=dds_profile(CONFIG / "fastdds.xml"),
             output="screen",
             **more,
         )
 
     host = re.sub(r"\W", "_", socket.gethostname(), flags=re.ASCII)
     name = f"pose3d_detect_{host}" if detects else "pose3d"
-    started = [python_node("lift", name=name, on_exit=Shutdown())]
+    profile = dds_profile(CONFIG / "fastdds.xml")
+    started = [python_node("lift", name=name, additional_env=profile, on_exit=Shutdown())]
     if learn == "true" and not detects:
         started.append(python_node("learn", name="pose3d_learner"))
     if given["rviz"].lower() == "true":

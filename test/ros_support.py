@@ -75,7 +75,7 @@ class Bench:
                 make = keypoints_cloud if hasattr(item, "keypoints") else rgb_image
                 publisher.publish(make(header, item))
         answer = lambda: self.joints and self.joints[-1].header.stamp == stamp  # noqa: E731
-        return self.joints[-1] if self.wait(3.0 if answered else 1 / 30, answer) else None
+        return self.joints[-1] if self.wait(10.0 if answered else 1 / 30, answer) else None
 
     def play_until(self, sets, condition, **options):
         """Back and forth, so that the motion never jumps."""

@@ -181,6 +181,8 @@ class LearnNode(Node):
 
 def main() -> None:
     """Run the node until a signal, on one core, behind all other work."""
+    # Fast DDS can stall a writer for seconds when a reader on shared memory is killed.
+    os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
     os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     torch.set_num_threads(1)
     speed_up()
