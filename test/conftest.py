@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -13,6 +14,8 @@ from pose3d_ros.capture.image import resized
 from pose3d_ros.capture.video import VideoSets
 from pose3d_ros.demo_footage import demo_videos
 
+# A shell starts background jobs with Ctrl-C ignored, and the nodes under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 
