@@ -64,7 +64,7 @@ def _survey(pipeline: Pipeline, recording: Iterable[ViewSet]) -> tuple[Sightings
     delays = pipeline.calibrator.rig.delays
     keyframes, motion, rows = Keyframes(len(delays)), list[Sightings](), 0
     last = -np.inf
-    for views in _thinned(recording):
+    for views in recording:
         sightings = pipeline.witness(views).sightings
         if (
             rows < _MOTION_ROWS
@@ -84,15 +84,6 @@ def _survey(pipeline: Pipeline, recording: Iterable[ViewSet]) -> tuple[Sightings
             last = views.stamp
     pipeline.restart_tracks()
     return keyframes.sightings(), Sightings.join(motion)
-
-
-def _thinned(recording: Iterable[ViewSet]) -> Iterator[ViewSet]:
-    """No more sets than keyframes need. A set that lacks a camera can't stand in for the next."""
-    last = -np.inf
-    for views in recording:
-        if not 0 <= views.stamp - last < _KEYFRAME_PERIOD:
-            last = views.stamp if all(views.views) else -np.inf
-            yield views
 
 
 def lift_all(pipeline: Pipeline, recording: Iterable[ViewSet], rig: Rig) -> Iterator[Result]:
