@@ -9,16 +9,18 @@ import numpy as np
 from pose3d_ros.capture.frames import FrameSet
 from pose3d_ros.lifting.lifter import Lifted
 from pose3d_ros.lifting.sightings import Sightings
+from pose3d_ros.lifting.timeline import LONGEST_LAG, Timeline
 from pose3d_ros.pipeline import Pipeline, Result
 from pose3d_ros.rig.cameras import FOREIGN, Rig, Trust
 from pose3d_ros.rig.delays import find_delays
 from pose3d_ros.rig.keyframes import SETTLING, Keyframes, cut_keyframe
-from pose3d_ros.rig.solver import Scale, level_known_rig, solve
+from pose3d_ros.rig.scale import Scale
+from pose3d_ros.rig.solver import level_known_rig, solve
 from pose3d_ros.views import ViewSet
 from pose3d_ros.vision.rota import fill_rests
 
 _KEYFRAME_PERIOD = 0.06
-_MOTION_ROWS = 6000
+_MOTION_ROWS, _MOTION_SECONDS = 20000, 30.0
 
 
 def watch(pipeline: Pipeline, recording: Iterable[FrameSet], spare: bool) -> Iterator[ViewSet]:
@@ -44,10 +46,9 @@ def calibrate(pipeline: Pipeline, recording: Callable[[], Iterable[ViewSet]]) ->
     """The best rig for a recording, which may be read twice. A known rig is only levelled."""
     keyframes, motion = _survey(pipeline, recording())
     calibrator = pipeline.calibrator
-    delays = find_delays(motion, calibrator.rig.delays)
+    delays = find_delays(calibrator.rig, motion)
     if (delays != calibrator.rig.delays).any():
-        for index, delay in enumerate(delays.tolist()):
-            calibrator.rig = calibrator.rig.with_camera(index, delay=delay)
+        calibrator.rig = calibrator.rig.with_delays(delays)
         keyframes, _ = _survey(pipeline, recording())
     rig = calibrator.rig
     if not len(keyframes):
@@ -58,32 +59,29 @@ def calibrate(pipeline: Pipeline, recording: Callable[[], Iterable[ViewSet]]) ->
     return rig if known and scale == Scale() else solve(rig, keyframes, scale)
 
 
-def _survey(pipeline: Pipeline, recording: Iterable[ViewSet]) -> tuple[Sightings, Sightings]:
+def _survey(pipeline: Pipeline, recording: Iterable[ViewSet]) -> tuple[Sightings, Timeline]:
     """Keyframes from the whole recording, and the motion in its first busy stretch."""
     pipeline.restart_tracks()
     delays = pipeline.calibrator.rig.delays
-    keyframes, motion, rows = Keyframes(len(delays)), list[Sightings](), 0
-    last = -np.inf
+    keyframes, motion, rows = Keyframes(len(delays)), Timeline(len(delays), np.inf), 0
+    last, began = -np.inf, np.nan
     for views in recording:
         sightings = pipeline.witness(views).sightings
-        if (
-            rows < _MOTION_ROWS
-            and len(sightings) > 1
-            and (not motion or 0 < views.stamp - motion[0].moment[0] < 60)
-        ):
-            motion.append(sightings)
+        if not rows and len(set(sightings.camera.tolist())) > 1:
+            began = views.stamp
+        if rows < _MOTION_ROWS and 0 <= views.stamp - began < _MOTION_SECONDS:
+            motion.add(views, sightings)
             rows += len(sightings)
         if not 0 <= (elapsed := views.stamp - last) < _KEYFRAME_PERIOD:
-            frame = cut_keyframe(
-                pipeline.timeline, views.stamp - SETTLING + min(delays.min(), 0), delays
-            )
+            settled = pipeline.timeline.newest(views.stamp, delays) - SETTLING
+            frame = cut_keyframe(pipeline.timeline, settled, delays)
             keyframes.add(
                 frame if len(frame) else replace(sightings, fbi=sightings.fbi[:, :0]),
                 min(abs(elapsed), 1.0),
             )
             last = views.stamp
     pipeline.restart_tracks()
-    return keyframes.sightings(), Sightings.join(motion)
+    return keyframes.sightings(), motion
 
 
 def lift_all(pipeline: Pipeline, recording: Iterable[ViewSet], rig: Rig) -> Iterator[Result]:
@@ -91,10 +89,9 @@ def lift_all(pipeline: Pipeline, recording: Iterable[ViewSet], rig: Rig) -> Iter
     pipeline.calibrator.adopt(rig)
     pipeline.fuser.smooth = False
     # A camera that runs late shows this moment in a later set.
-    ahead = 0.1 - min(rig.delays.min(), 0)
     waiting: deque[tuple[ViewSet, Lifted]] = deque()
     for views in recording:
-        while waiting and not 0 < views.stamp - waiting[0][0].stamp <= ahead:
+        while waiting and not 0 < views.stamp - waiting[0][0].stamp <= LONGEST_LAG:
             yield pipeline.fuse(*waiting.popleft())
         waiting.append((views, pipeline.witness(views)))
     while waiting:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from pose3d_ros.lifting.timeline import Timeline
 from pose3d_ros.limits import check_camera_count
 from pose3d_ros.rig.calibrator import MOTION_WINDOW, Calibrator
 from pose3d_ros.rig.cameras import Rig
-from pose3d_ros.rig.solver import Scale
+from pose3d_ros.rig.scale import Scale
 from pose3d_ros.skeleton import BODY, TYPICAL_HEIGHT, Array
 from pose3d_ros.views import ViewSet
 from pose3d_ros.vision.detector import Detector, Hint
@@ -51,6 +51,8 @@ class Result:
     """This set's lifts, one for each person in each view."""
     matches: list[list[int]]
     """For each person seen, the tracklets of `lifted` that agree on them."""
+    blind: bool = False
+    """No camera works, so that an empty `people` doesn't mean an empty room."""
 
 
 class Pipeline:
@@ -127,16 +129,21 @@ class Pipeline:
         calibrator = self.calibrator
         before, changes = calibrator.rig, calibrator.world_changes
         sightings = self.timeline.at(stamp, before.delays)
+        if not len(sightings) and len(own.sightings):
+            # Whatever the clocks are thought to be, what is seen now is never withheld.
+            moment = np.full(len(own.sightings), stamp)
+            sightings = replace(own.sightings, moment=moment, stamp=moment - before.delays[own.sightings.camera])
+        working = self.timeline.views_at(stamp, before.delays) | {c: v for c, v in enumerate(views.views) if v}
         calibrator.update(sightings, stamp, elapsed)
         rig = calibrator.rig
         if calibrator.world_changes != changes:
             self._carry_tracks(before, rig)
         if (sightings.focal != rig.focals[sightings.camera]).any():
             sightings = sightings.refocused(rig.focals)
-        fused = self.fuser.update(sightings, rig, stamp, elapsed)
-        calibrator.check(fused.offsets, elapsed)
+        fused = self.fuser.update(sightings, {c: v.held for c, v in working.items()}, rig, stamp, elapsed)
+        calibrator.check(fused.agreement, elapsed)
         self._last = Result(
-            views.stamp, fused.people, rig, calibrator.locked, views, own, fused.groups
+            views.stamp, fused.people if working else [], rig, calibrator.locked, views, own, fused.groups, not working
         )
         return self._last
 
@@ -170,7 +177,7 @@ class Pipeline:
 
     def _follow_lenses(self, views: ViewSet) -> None:
         for index, view in enumerate(views.views):
-            if view is not None and len(view.keypoints):
+            if view is not None and (len(view.keypoints) or len(view.held)):
                 lens = self.lenses.get(index)
                 measured = lens if lens and lens.size == view.size else None
                 if self.calibrator.set_lens(index, view.size, measured):
@@ -195,7 +202,7 @@ class Pipeline:
         hints = []
         for index in np.flatnonzero(self._last.rig.fixed).tolist():
             for person in self._last.people:
-                if index not in person.keypoints:
+                if person.keypoints and index not in person.keypoints:
                     pixels, inside = self._last.rig.cameras[index].project(person.joints)
                     if inside[BODY].sum() >= 6:
                         hints.append(Hint(index, person.id, pixels))

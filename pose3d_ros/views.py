@@ -1,6 +1,6 @@
 """2D keypoints, as any detector gives them: what passes from the 2D stage to the 3D one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,6 +18,8 @@ class View:
     """(P, 17, 3): x and y in pixels, and confidence; 0 means not seen."""
     fbi: Array | None = None
     """(P, 2, 14, 3): both heads' probabilities."""
+    held: Array = field(default_factory=lambda: np.zeros((0, 4)))
+    """(H, 4): boxes of further people, who are there but whose pose can't be read."""
 
     def fbi_or_zeros(self) -> Array:
         """All zeros stand for a detector that gives no FBI."""

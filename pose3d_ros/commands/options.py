@@ -9,7 +9,7 @@ from pose3d_ros.files import check_writable
 from pose3d_ros.pipeline import Settings
 from pose3d_ros.recordings import Recording
 from pose3d_ros.rig.rig_file import read_rig
-from pose3d_ros.rig.solver import Scale
+from pose3d_ros.rig.scale import Scale
 from pose3d_ros.runtime.engines import BACKENDS
 from pose3d_ros.vision.weights import KEYPOINT_MODELS
 

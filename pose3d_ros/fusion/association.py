@@ -16,6 +16,8 @@ _LOYALTY = 0.55
 """Views that were one person a moment ago cost this share, so one bad frame doesn't part them."""
 _PARTS = np.stack([~IS_LEG, IS_LEG], -1)
 _GATE = 3.5
+_LONGEST_WANDER = 2.0
+"""Seconds. Someone who is held for longer is no further from where they seem to be."""
 _PERSONAL_SPACE = 0.16
 
 
@@ -106,7 +108,7 @@ def assign_tracks(
     """Group to track: by where each was heading, and by the tracklets that they share."""
     if not tracks:
         return {}
-    unseen = np.array([stamp - track.seen_at for track in tracks])
+    unseen = np.minimum([stamp - track.seen_at for track in tracks], _LONGEST_WANDER)
     wander = (0.15 + 0.45 * unseen)[:, None, None] ** 2 * np.eye(3)
     expected = np.array([track.expected_centre(stamp) for track in tracks])
     apart = separation(

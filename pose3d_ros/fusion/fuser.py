@@ -1,17 +1,21 @@
 """Sightings in, tracked people out."""
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from pose3d_ros.boxes import clipped, keypoint_box
+from pose3d_ros.fusion.agreement import agreement_of
 from pose3d_ros.fusion.association import adrift, assign_tracks, echoes, group_views
+from pose3d_ros.fusion.keeping import keep
 from pose3d_ros.fusion.tracks import Person, Track
 from pose3d_ros.fusion.triangulation import Bodies, centre_information, fuse
 from pose3d_ros.geometry import dot, norm, unit
 from pose3d_ros.lifting.sightings import Sightings
 from pose3d_ros.rig.cameras import Rig, Trust
-from pose3d_ros.rig.health import UNMATCHED
+from pose3d_ros.rig.health import Agreement
 from pose3d_ros.rig.witnesses import Witnesses, witnesses_of
 from pose3d_ros.skeleton import ANKLE_HEIGHT, ANKLES, BONES, Array, swap_sides
 
@@ -21,9 +25,13 @@ _COAST = 0.1
 """Seconds for which they are still reported."""
 _PROBATION = 0.1
 """Seconds for which a newcomer whom only one of several cameras sees must last."""
+_AGREED = 0.1
+"""Metres within which a camera is taken to agree with the others."""
 _DEPTH_SMOOTHING = 0.12
 _TOLERANCE = 0.15
 _SIZES = (0.5, 1.3)
+_REFUTED = 0.25
+"""Metres. A known person's lone view that sinks this far under the floor is a misreading."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +39,7 @@ class Fused:
     """One frame set's result."""
 
     people: list[Person]
-    offsets: Array
-    """(C,): each fixed camera's disagreement with the others, for `Health.update`."""
+    agreement: Agreement
     groups: list[list[int]] = field(default_factory=list)
     """For the first people, the tracklets whose views agreed with no side swapped."""
 
@@ -47,30 +54,45 @@ class Fuser:
 
     def __init__(self, size: float = 1.0, smooth: bool = True) -> None:
         """`size` is the expected height over the typical."""
-        self._size, self.smooth = size, smooth
+        self._size = self._given_size = size
+        self.smooth = smooth
         self.ids = itertools.count(1)
         self.tracks: list[Track] = []
 
-    def update(self, sightings: Sightings, rig: Rig, stamp: float, elapsed: float) -> Fused:
-        """Fuse one set."""
-        self.tracks = [
-            track for track in self.tracks if stamp - track.seen_at < (_MEMORY if track.id else 0.3)
-        ]
-        if (unplaced := rig.trusts[sightings.camera] == Trust.UNPLACED).any():
-            sightings = sightings[~unplaced]
-        fused = Fused([], np.full(len(rig.cameras), np.nan))
+    def update(
+        self, sightings: Sightings, held: Mapping[int, Array], rig: Rig, stamp: float, elapsed: float
+    ) -> Fused:
+        """Fuse one set. `held` has each working camera's boxes of people whom it can't read.
+
+        Whenever a working camera sees someone, someone is given.
+        """
+        self.tracks = [t for t in self.tracks if stamp - t.present_at < (_MEMORY if t.id else 0.3)]
+        self._size = rig.body_size or self._given_size
+        unplaced = rig.trusts[sightings.camera] == Trust.UNPLACED
+        if unplaced.any():
+            # Its people may be anyone's, unless the other cameras see nobody.
+            first = sightings.camera == sightings.camera[0]
+            sightings = sightings[first if unplaced.all() else ~unplaced]
+        fused = Fused([], Agreement(np.full(len(rig.cameras), np.nan), np.zeros(len(rig.cameras))))
+        boxes = dict(held)
         if len(sightings):
-            fused = self._fuse(sightings, rig, stamp, min(elapsed, 0.2))
+            fused = self._fuse(sightings, boxes, rig, stamp, min(elapsed, 0.2))
+        for track in keep(self.tracks, boxes, rig, stamp, self._size):
+            track.id = next(self.ids)
+            self.tracks.append(track)
         for track in self.tracks:
             unseen = stamp - track.seen_at
-            if track.id and 0 < unseen < _COAST < track.seen_at - track.born:
-                joints = track.joints + track.velocity * unseen
-                fused.people.append(
-                    Person(track.id, joints, track.confidence / 2, track.velocity, "predicted", {})
-                )
+            if track.id and unseen > 0 and track.present_at == stamp:
+                fused.people.append(_person(track, track.joints, "held", {}, rig))
+            elif track.id and 0 < unseen < _COAST < track.seen_at - track.born:
+                person = _person(track, track.joints + track.velocity * unseen, "predicted", {}, rig)
+                fused.people.append(replace(person, confidence=track.confidence / 2))
         return fused
 
-    def _fuse(self, sightings: Sightings, rig: Rig, stamp: float, elapsed: float) -> Fused:
+    def _fuse(
+        self, sightings: Sightings, boxes: dict[int, Array], rig: Rig, stamp: float, elapsed: float
+    ) -> Fused:
+        """Misreadings are added to `boxes`."""
         witnesses = witnesses_of(sightings, rig)
         groups = group_views(sightings, witnesses, self.tracks)
         witnesses = _unswapped(witnesses, groups.swapped)
@@ -89,45 +111,46 @@ class Fuser:
         tracklets = [set(sightings.tracklet[groups.rows[index]].tolist()) for index in kept]
         assigned = assign_tracks(tracklets, centres[kept], covariances[kept], self.tracks, stamp)
         tracks = [
-            self.tracks[assigned[k]] if k in assigned else Track(stamp, stamp, self._size)
+            self.tracks[assigned[k]] if k in assigned else Track(stamp, stamp, self._size, present_at=stamp)
             for k in range(len(kept))
         ]
         self.tracks += [track for k, track in enumerate(tracks) if k not in assigned]
 
-        offsets = _unmatched_offsets(witnesses, members, centres, rig)
-        if dropped:
-            used = members[kept].any(0)
-            sightings, witnesses, members = sightings[used], witnesses[used], members[kept][:, used]
-            groups = replace(groups, swapped=groups.swapped[used])
-        bodies = self._solve(witnesses, members, tracks, stamp)
-        compared = witnesses.fixed & (members @ witnesses.fixed @ members > 1)
-        np.fmin.at(offsets, sightings.camera[compared], bodies.offsets[compared])
+        used = members[kept].any(0)
+        bodies = self._solve(witnesses[used] if dropped else witnesses, members[kept][:, used], tracks, stamp)
+        offsets, crossing = np.full(len(used), np.nan), members[kept] @ witnesses.fixed > 1
+        offsets[used] = bodies.offsets
+        agreement = agreement_of(rig, witnesses, members, centres, offsets, bodies.joints[crossing])
 
         people, agreeing = [], []
         for index, track in enumerate(tracks):
-            rows = np.flatnonzero(members[index])
-            own = witnesses.fixed[rows].sum()
-            track.covariance = covariances[kept[index]]
-            self._learn(track, witnesses, rows, bodies, index, rig, elapsed)
-            track.observe(stamp, bodies.joints[index], bodies.spread[index], self.smooth)
-            track.confidence = confidence_of(bodies.spread[index])
-            cameras = sightings.camera[rows].tolist()
+            rows = np.flatnonzero(members[kept[index]])
+            cameras, joints = sightings.camera[rows].tolist(), bodies.joints[index]
             self._claim(track, dict(zip(cameras, sightings.tracklet[rows].tolist(), strict=True)))
+            track.covariance = covariances[kept[index]]
+            if not crossing[index] and (sunk := rig.floor - joints[:, 2].min()) > 0:
+                if track.id and len(rows) == 1 and _is_refuted(joints, sunk, track):
+                    box = clipped(keypoint_box(sightings.keypoints[rows[0]], 0.1), rig.cameras[cameras[0]].lens.size)
+                    boxes[cameras[0]] = np.vstack([boxes.get(cameras[0], np.zeros((0, 4))), box])
+                    continue
+                # The least likely move that brings them up: along the line of sight, if it is steep.
+                joints = joints + track.covariance[2] * (sunk / track.covariance[2, 2])
+            self._learn(track, witnesses, rows, bodies, index, rig, elapsed)
+            track.observe(stamp, joints, bodies.spread[index], self.smooth)
+            track.confidence = confidence_of(bodies.spread[index]) * (rig.trusts[cameras[0]] > Trust.UNPLACED)
+            track.cameras = set(cameras)
             alone = len(rows) == 1 and (rig.trusts > Trust.UNPLACED).sum() > 1
             # A camera that matches nobody may have moved, and then sees a known person elsewhere.
-            doubtful = stamp - track.born < _PROBATION or offsets[cameras[0]] == UNMATCHED
-            if track.id is None and not (alone and doubtful):
+            doubtful = stamp - track.born < _PROBATION or agreement.offsets[cameras[0]] > _AGREED
+            only = index == len(tracks) - 1 and not people
+            if track.id is None and (only or not (alone and doubtful)):
                 track.id = next(self.ids)
             if track.id is not None:
-                source = "triangulated" if own > 1 else "merged" if len(rows) > 1 else "lifted"
+                source = "triangulated" if crossing[index] else "merged" if len(rows) > 1 else "lifted"
                 keypoints = dict(zip(cameras, sightings.keypoints[rows], strict=True))
-                people.append(
-                    Person(
-                        track.id, track.joints, track.confidence, track.velocity, source, keypoints
-                    )
-                )
+                people.append(_person(track, track.joints, source, keypoints, rig))
                 agreeing.append(sightings.tracklet[rows[~groups.swapped[rows].any(-1)]].tolist())
-        return Fused(people, offsets, agreeing)
+        return Fused(people, agreement, agreeing)
 
     def _solve(
         self, witnesses: Witnesses, members: Array, tracks: list[Track], stamp: float
@@ -201,19 +224,12 @@ def _unswapped(witnesses: Witnesses, swapped: Array) -> Witnesses:
     )
 
 
-def _unmatched_offsets(witnesses: Witnesses, members: Array, centres: Array, rig: Rig) -> Array:
-    """(C,): `UNMATCHED` for each camera that sees someone and should share someone, but doesn't."""
-    offsets = np.full(len(rig.cameras), np.nan)
-    views = members @ witnesses.fixed
-    seeing, sharing = (
-        set(witnesses.camera[witnesses.fixed & (views @ members > k)].tolist()) for k in (0, 1)
-    )
-    for camera in seeing - sharing:
-        own = members @ (witnesses.camera == camera) > 0
-        should_see = rig.cameras[camera].project(centres[~own & (views > 0)])[1].any()
-        should_be_seen = any(
-            rig.cameras[other].project(centres[own])[1].any() for other in seeing - {camera}
-        )
-        if should_see and should_be_seen:
-            offsets[camera] = UNMATCHED
-    return offsets
+def _person(track: Track, joints: Array, source: str, keypoints: dict[int, Array], rig: Rig) -> Person:
+    assert track.id
+    joints = np.maximum(joints, [-np.inf, -np.inf, rig.floor])
+    return Person(track.id, joints, track.confidence, track.velocity, source, keypoints)
+
+
+def _is_refuted(joints: Array, sunk: float, track: Track) -> bool:
+    """Someone who stands and seems to sink is only smaller, and so nearer, than was thought."""
+    return bool(sunk > _REFUTED and np.ptp(joints[:, 2]) < 1.2 * track.size)

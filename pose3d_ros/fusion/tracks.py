@@ -13,6 +13,7 @@ _VELOCITY_SMOOTHING = 0.07
 _TRAVEL_SMOOTHING = 0.25
 _BONE_MEMORY = 20.0
 _SIZE_MEMORY = 2.0
+_HELD_CONFIDENCE = 0.1
 _SEGMENT_OF = np.eye(len(TYPICAL_LENGTHS))[BONE_SEGMENT]
 
 
@@ -28,7 +29,7 @@ class Person:
     velocity: Array
     """(3,) metres per second, of the body's centre."""
     source: str
-    """`triangulated`, `merged` or `lifted`; `predicted` through a moment that no camera saw."""
+    """`triangulated`, `merged` or `lifted`; `held` or `predicted` if no camera read the pose."""
     keypoints: dict[int, Array]
     """(17, 3) pixels and confidence, by the index of each camera that sees the person."""
 
@@ -39,6 +40,7 @@ class Track:
 
     born: float
     seen_at: float
+    """When their pose was last read."""
     size: float
     """Height over the typical, as the lifter needs it to place this person."""
     joints: Array = field(default_factory=lambda: np.zeros((JOINTS, 3)))
@@ -51,13 +53,18 @@ class Track:
     tracklets: dict[int, int] = field(default_factory=dict)
     """The tracklet that last showed this person, by camera."""
     id: int | None = None
+    present_at: float = -np.inf
+    """When they were last read or held."""
+    cameras: set[int] = field(default_factory=set)
+    """Those that then saw them."""
+    last_read: Array | None = None
     _size_evidence: float = 0.0
     _segments: Array = field(default_factory=TYPICAL_LENGTHS.copy)
     _segment_evidence: Array = field(default_factory=lambda: np.zeros(len(TYPICAL_LENGTHS)))
 
     def expected_centre(self, stamp: float) -> Array:
         """People who are out of sight keep walking, but not for ever."""
-        return self.centre + self.velocity * min(stamp - self.seen_at, 1.0)
+        return self.centre + self.velocity * min(stamp - self.present_at, 1.0)
 
     def bones(self) -> tuple[Array, Array]:
         """Each bone's length, and from 0 to 1 how well it is known."""
@@ -88,7 +95,7 @@ class Track:
 
     def observe(self, stamp: float, joints: Array, spread: Array, smooth: bool) -> None:
         """An alpha-beta filter whose gain rises for joints that move more than their noise."""
-        elapsed = stamp - self.seen_at
+        elapsed = stamp - self.seen_at if self.seen_at == self.present_at else 0.0
         centre = joints[BODY].sum(0) / (BODY.stop - BODY.start)
         if elapsed > 0:
             travel = (centre - self.centre) / elapsed
@@ -108,7 +115,14 @@ class Track:
             )
         else:
             self.joint_velocity = np.zeros((JOINTS, 3))
-        self.joints, self.centre, self.seen_at = joints, centre, stamp
+        self.joints = self.last_read = joints
+        self.centre, self.seen_at, self.present_at = centre, stamp, stamp
+
+    def hold(self, stamp: float, joints: Array, cameras: set[int]) -> None:
+        """They are there, unread, and `joints` is a guess."""
+        self.joints, self.centre = joints, joints[BODY].mean(0)
+        self.velocity, self.confidence = np.zeros(3), np.minimum(self.confidence, _HELD_CONFIDENCE)
+        self.present_at, self.cameras = stamp, cameras
 
     def carry(self, rotation: Array, shift: Array) -> None:
         """Into the frame x' = R x + shift."""
@@ -117,4 +131,6 @@ class Track:
             self.joint_velocity @ rotation.T,
             rotation @ self.velocity,
         )
+        if self.last_read is not None:
+            self.last_read = self.last_read @ rotation.T + shift
         self.covariance = rotation @ self.covariance @ rotation.T

@@ -64,6 +64,12 @@ class Sightings:
         """(N, 3): the middle of each body, in its camera's frame."""
         return self.pose[:, BODY].sum(1) / (BODY.stop - BODY.start)
 
+    @property
+    def clarity(self) -> Array:
+        """(N,): the mean confidence of the body joints that are seen."""
+        confidence = self.keypoints[:, BODY, 2]
+        return confidence.sum(1) / np.maximum((confidence > 0).sum(1), 1)
+
     def pixels_at_moment(self, delays: Array) -> Array:
         """(N, 17, 2): the keypoints carried on to their set's time, given each camera's delay."""
         return self.keypoints[..., :2] + self.velocity * self.lag(delays)[:, None, None]

@@ -21,7 +21,7 @@ from pose3d_ros.fusion.tracks import Person
 from pose3d_ros.nodes.messages import points, rgb_image, vector
 from pose3d_ros.nodes.scene import Scene, body_id
 from pose3d_ros.skeleton import SHOULDERS, neck, pelvis
-from pose3d_ros.vision.locking import keypoint_box
+from pose3d_ros.boxes import keypoint_box
 
 _TOPICS = {
     "roi": NormalizedRegionOfInterest2D,

@@ -11,7 +11,7 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from pose3d_ros.errors import InputError
 from pose3d_ros.limits import check_camera_count
 from pose3d_ros.pipeline import Settings
-from pose3d_ros.rig.solver import Scale
+from pose3d_ros.rig.scale import Scale
 from pose3d_ros.runtime.engines import BACKENDS
 from pose3d_ros.site import check_site_name
 from pose3d_ros.vision.weights import KEYPOINT_MODELS

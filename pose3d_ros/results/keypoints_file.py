@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pose3d_ros.boxes import area
 from pose3d_ros.errors import InputError
 from pose3d_ros.limits import MAX_PEOPLE, check_camera_count, check_image_size
 from pose3d_ros.results.archive import read_archive, write_archive
@@ -12,7 +13,7 @@ from pose3d_ros.skeleton import FBI_BONES, FBI_JOINT_NAMES, FBI_SHAPE, JOINTS, A
 from pose3d_ros.views import View, ViewSet
 
 _VERSION = 1
-_OPTIONAL = ("fbi", "fbi_focal", "fbi_bones", "view_stamps", "view_sizes", "camera_names")
+_OPTIONAL = ("fbi", "fbi_focal", "fbi_bones", "view_stamps", "view_sizes", "camera_names", "held")
 _BONE_NAMES = [(FBI_JOINT_NAMES[a], FBI_JOINT_NAMES[b]) for a, b in FBI_BONES]
 
 
@@ -28,10 +29,12 @@ def write_keypoints(path: Path, view_sets: Iterable[ViewSet], names: list[str]) 
         np.zeros((*shape, *FBI_SHAPE), np.float32),
     )
     stamps, sizes = np.full(shape[:2], np.nan), np.zeros((*shape[:2], 2), np.int32)
+    held = np.zeros((*shape[:2], max([0, *(len(view.held) for *_, view in views)]), 4), np.float32)
     first_sizes = np.tile([640, 480], (len(names), 1))
     for t, c, view in reversed(views):
         count = len(view.keypoints)
         keypoints[t, c, :count], fbi[t, c, :count] = view.keypoints, view.fbi_or_zeros()
+        held[t, c, : len(view.held)] = view.held
         stamps[t, c], sizes[t, c], first_sizes[c] = view.stamp, view.size, view.size
     arrays = {
         "keypoints": keypoints,
@@ -43,6 +46,7 @@ def write_keypoints(path: Path, view_sets: Iterable[ViewSet], names: list[str]) 
         "view_stamps": stamps,
         "view_sizes": sizes,
         "camera_names": np.array(names),
+        "held": held,
     }
     write_archive(path, arrays, _VERSION)
 
@@ -83,6 +87,10 @@ class KeypointsFile:
             if names.shape == (cameras,)
             else [f"camera_{c + 1}" for c in range(cameras)]
         )
+        slots = self._arrays["held"].shape[2:3] if "held" in self._arrays else (0,)
+        self._held = self._numbers("held", (*shape[:2], *slots, 4), np.zeros(4))
+        if slots[0] > MAX_PEOPLE:
+            raise InputError(f"held has {slots[0]} slots; the limit is {MAX_PEOPLE}")
         self._fbi = self._read_fbi(shape[:3]) if "fbi" in self._arrays else None
 
     def _numbers(self, key: str, shape: tuple[int, ...], default: Array | None = None) -> Array:
@@ -120,10 +128,10 @@ class KeypointsFile:
             for c, (own, (width, height)) in enumerate(
                 zip(self._view_stamps[t].tolist(), self._sizes[t].tolist(), strict=True)
             ):
-                seen = self._seen[t, c]
+                seen, held = self._seen[t, c], self._held[t, c]
                 fbi = None if self._fbi is None else self._fbi[t, c, seen]
                 views.append(
-                    View(own, (int(width), int(height)), self._keypoints[t, c, seen], fbi)
+                    View(own, (int(width), int(height)), self._keypoints[t, c, seen], fbi, held[area(held) > 0])
                     if np.isfinite(own)
                     else None
                 )

@@ -39,9 +39,16 @@ _BODY_PRECISION = np.linalg.inv(
 _KNEE = 2.0
 
 # Standard deviations of the priors; the principal point's is in longer sides of the image.
-_FREE = np.array([*[1.0] * 3, *[10.0] * 3, 0.35, 0.1, 0.01, 0.01, 0.03])
+_FREE = np.array([*[1.0] * 3, *[10.0] * 3, 0.35, 0.16, 0.01, 0.01, 0.03])
 _LOCKED = np.array([*[0.008] * 3, *[0.04] * 3, 0.015, 0.02, 0.004, 0.004, 0.03])
 _FROZEN = 1e-6
+_MEDIAN_SQUARE = 1.2
+"""Of a residual in standard deviations, with a detector's tails."""
+_FINEST_NOISE = 0.005
+"""Metres."""
+_TYPICAL_K1 = -0.08
+SMALL_DELAY = 0.1
+"""Seconds. Shorter delays are found here, and are drawn toward zero so that they can't wander."""
 
 
 @dataclass(frozen=True)
@@ -69,10 +76,13 @@ class _State:
 
 
 def adjust(
-    rig: Rig, samples: Samples, anchor: int, iterations: int, fixed_poses: bool = False
+    rig: Rig, samples: Samples, anchor: int, iterations: int, fixed_poses: bool = False, timing: bool = True
 ) -> Adjusted:
-    """Levenberg-Marquardt from the rig's present values. Camera `anchor` stays where it is."""
-    problem = _Problem(rig, samples, anchor, fixed_poses)
+    """Levenberg-Marquardt from the rig's present values. Camera `anchor` stays where it is.
+
+    With `timing`, the delays are adjusted too.
+    """
+    problem = _Problem(rig, samples, anchor, fixed_poses, timing)
     state, damping = problem.start(), 1e-3
     for _ in range(3):
         state = problem.step(state, problem.linearise(state), 1e-3, points_only=True)[0]
@@ -106,7 +116,7 @@ class _System:
 
 
 class _Problem:
-    def __init__(self, rig: Rig, samples: Samples, anchor: int, fixed_poses: bool) -> None:
+    def __init__(self, rig: Rig, samples: Samples, anchor: int, fixed_poses: bool, timing: bool = True) -> None:
         self.rig, self.samples = rig, samples
         self.pixels, self.velocity = (
             samples.pixels[:, :, _USED].copy(),
@@ -114,6 +124,8 @@ class _Problem:
         )
         self.weights = samples.weights[:, :, _USED] * samples.metres_per_pixel[..., None] ** 2
         self.noise = 1.0
+        self.novelty = samples.novelty[:, None, _USED]
+        self.bone_novelty = np.sqrt(samples.novelty[:, BONES].prod(-1))
         self.people = int(samples.person.max()) + 1
         self.values, self.prior = np.zeros((2, len(rig.cameras), _PER_CAMERA))
         spread = np.empty_like(self.values)
@@ -128,7 +140,13 @@ class _Problem:
                 camera.delay,
             )
             self.prior[index] = self.values[index]
-            spread[index] = _LOCKED if camera.trust == Trust.LOCKED else _FREE
+            spread[index] = _FREE
+            if camera.trust == Trust.LOCKED:
+                # What was locked on little evidence may still move; a loaded camera hardly does.
+                leeway = np.nan_to_num(camera.uncertainty, posinf=0) / _LOCKED[0]
+                spread[index] = np.minimum(_LOCKED * max(leeway, 1), _FREE)
+            if abs(camera.delay) < SMALL_DELAY:
+                self.prior[index, DELAY] = 0
             spread[index, CENTRE] *= max(lens.size)
             if lens.measured:
                 self.pixels[:, index] = (
@@ -136,9 +154,10 @@ class _Problem:
                 )
                 spread[index, LOG_FOCAL:DELAY] = _FROZEN
             elif camera.trust != Trust.LOCKED:
-                self.prior[index, LOG_FOCAL:DELAY] = np.log(guess.focal[0]), -0.04, *guess.centre
+                self.prior[index, LOG_FOCAL:DELAY] = np.log(guess.focal[0]), _TYPICAL_K1, *guess.centre
         spread[slice(None) if fixed_poses else anchor, :LOG_FOCAL] = _FROZEN
-        spread[anchor, DELAY] = _FROZEN
+        spread[anchor if timing else slice(None), DELAY] = _FROZEN
+        self.prior[spread == _FROZEN] = self.values[spread == _FROZEN]
         self.precision = spread**-2
 
     def start(self) -> _State:
@@ -177,23 +196,21 @@ class _Problem:
         checked = (self.weights > 0) & (views > 1)
         if checked.any():
             spare = np.maximum(1 - 1.3 / np.maximum(views, 1), 0.1)
-            sigmas = (self.squared_sigmas(self.project(state)[0]) / spare)[checked]
-            self.noise = max(
-                self.noise * float(np.sqrt(np.median(sigmas) / 1.2)), 0.005 / RAY_NOISE
-            )
+            residual = self.project(state)[0]
+            sigmas = self.weights * dot(residual, residual) / spare / _MEDIAN_SQUARE
+            self.noise = max(float(np.sqrt(np.median(sigmas[checked]))), _FINEST_NOISE / RAY_NOISE)
 
     def cost(self, state: _State) -> float:
-        def robust(squared: Array) -> Array:
-            return _KNEE**2 * np.log1p(squared / _KNEE**2).reshape(len(squared), -1).sum(1)
+        def robust(squared: Array, novelty: Array) -> float:
+            return _KNEE**2 * float((novelty * np.log1p(squared / _KNEE**2)).sum())
 
-        each = robust(self.squared_sigmas(self.project(state)[0])) + robust(
-            self.bone_weight * self.bones(state)[0] ** 2
-        )
+        seen = robust(self.squared_sigmas(self.project(state)[0]), self.novelty)
+        bones = robust(self.bone_weight * self.bones(state)[0] ** 2, self.bone_novelty)
         body = state.log_lengths - np.log(TYPICAL_LENGTHS)
         priors = (self.precision * (state.cameras - self.prior) ** 2).sum() + (
             body @ _BODY_PRECISION * body
         ).sum()
-        return float(self.samples.novelty @ each + priors)
+        return float(seen + bones + priors)
 
     @property
     def bone_weight(self) -> Array:
@@ -202,7 +219,7 @@ class _Problem:
     def linearise(self, state: _State) -> _System:
         residual, offset, depth, plane, square, focal, gain = self.project(state)
         count, cameras, joints, _ = residual.shape
-        k1, novelty = state.cameras[:, K1, None, None], self.samples.novelty
+        k1 = state.cameras[:, K1, None, None]
         bend = 1 + 2 * K2_PER_K1_SQUARED * k1 * square
         lens = (
             gain[..., None] * np.eye(2) + (2 * k1 * bend * plane)[..., None] * plane[..., None, :]
@@ -219,7 +236,7 @@ class _Problem:
         by_camera[..., CENTRE] = np.eye(2)
         by_camera[..., DELAY] = self.velocity
         weights = self.weights / self.noise**2 * cauchy_weight(self.squared_sigmas(residual), _KNEE)
-        root = np.sqrt(weights * novelty[:, None, None])[..., None]
+        root = np.sqrt(weights * self.novelty)[..., None]
         residual, by_point, by_camera = (
             residual * root,
             by_point * root[..., None],
@@ -228,7 +245,7 @@ class _Problem:
 
         stretch, direction = self.bones(state)
         root = np.sqrt(
-            novelty[:, None]
+            self.bone_novelty
             * self.bone_weight
             * cauchy_weight(self.bone_weight * stretch**2, _KNEE)
         )
@@ -283,7 +300,7 @@ class _Problem:
     ) -> tuple[_State, Array]:
         """One damped step by the Schur complement, and the reduced matrix that gave it."""
         # A joint that one camera sees is free along its ray; a touch of stiffness holds it.
-        stiffness = self.samples.novelty * (0.02 + damping * 3e4)
+        stiffness = self.samples.worth * (0.02 + damping * 3e4)
         inverse = np.linalg.inv(
             system.points + stiffness[:, None, None] * np.eye(system.points.shape[1])
         )

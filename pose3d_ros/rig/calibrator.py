@@ -10,13 +10,16 @@ import numpy as np
 from pose3d_ros.lens import Lens
 from pose3d_ros.lifting.sightings import Sightings
 from pose3d_ros.lifting.timeline import Timeline
+from pose3d_ros.rig.alone import solve_alone
 from pose3d_ros.rig.cameras import FOREIGN, Rig, Trust
 from pose3d_ros.rig.delays import find_delays
-from pose3d_ros.rig.health import Health
+from pose3d_ros.rig.floor import Gravity
+from pose3d_ros.rig.health import Agreement, Health
 from pose3d_ros.rig.instant import place_loose_cameras
 from pose3d_ros.rig.keyframes import SETTLING, Keyframes, cut_keyframe
 from pose3d_ros.rig.refining import blend, hold_frame
-from pose3d_ros.rig.solver import Scale, level_known_rig, solve, solve_alone
+from pose3d_ros.rig.scale import Scale
+from pose3d_ros.rig.solver import level_known_rig, solve
 from pose3d_ros.skeleton import Array
 
 MOTION_WINDOW = 8.0
@@ -26,13 +29,18 @@ _KEYFRAME_PERIOD = 0.08
 _FIRST_SOLVE, _UNLOCKED_PERIOD, _LOCKED_PERIOD = 0.25, 1.0, 10.0
 _MOST_PATIENCE = 4.0
 _BLEND_SECONDS = 1.0
+_CLOCK_PERIODS = (1.6, 30.0)
+"""Seconds between comparisons of the clocks: at first, and once all is settled."""
 _log = logging.getLogger(__name__)
 
 
 def _solve_job(
-    solver: Callable[[Rig, Sightings], Rig], rig: Rig, keyframes: Sightings, motion: Sightings
-) -> tuple[Rig, Array]:
-    return solver(rig, keyframes), find_delays(motion, rig.delays)
+    solver: Callable[[Rig, Sightings], Rig] | None, rig: Rig, keyframes: Sightings, motion: Timeline | None
+) -> tuple[Rig | None, Array | None]:
+    """A better rig; or new delays, under which the keyframes are void."""
+    if motion and ((delays := find_delays(rig, motion)) != rig.delays).any():
+        return None, delays
+    return solver(rig, keyframes) if solver else None, None
 
 
 class Calibrator:
@@ -48,8 +56,9 @@ class Calibrator:
         self.world_changes = 0
         """Counts the times that the world frame or the cameras in it jumped."""
         self.solves = 0
-        self._keyframes, self._health = Keyframes(len(rig.cameras)), Health(len(rig.cameras))
-        self._job: Future[tuple[Rig, Array]] | None = None
+        self.gravity: Gravity | None = None
+        self._keyframes, self._health = Keyframes(len(rig.cameras)), Health(self.unproven)
+        self._job: Future[tuple[Rig | None, Array | None]] | None = None
         self._target: Rig | None = None
         self._blend_left = self._since_keyframe = self._since_solve = self._unsettled = (
             self._since_delays
@@ -106,18 +115,18 @@ class Calibrator:
             and self.rig.fixed.sum() <= 1
             and not (self.rig.trusts[sightings.camera] == Trust.LOOSE).any()
         ):
-            self._jump(solve_alone(self.rig, sightings, self._scale))
+            self._jump(solve_alone(self.rig, sightings, self._scale, self.gravity))
         self.rig = place_loose_cameras(self.rig, sightings)
         self._collect(moment, elapsed)
         self._since_solve += elapsed
         self._since_delays += elapsed
         self._unsettled += elapsed
-        if self._job is None and len(self._keyframes) and self._since_solve >= self._period():
-            self._start_solve(moment)
+        if self._job is None and len(self._keyframes):
+            self._start_job()
 
-    def check(self, offsets: Array, elapsed: float) -> None:
-        """Take each camera's disagreement with the fused bodies; see `Health.update`."""
-        self._health.update(offsets, elapsed)
+    def check(self, agreement: Agreement, elapsed: float) -> None:
+        """Take each camera's disagreement with the fused bodies."""
+        self._health.update(agreement, elapsed)
         self.unproven &= ~self._health.proven()
         suspect = self._health.suspect()
         if suspect is None or self.rig.fixed.sum() < 2:
@@ -132,7 +141,7 @@ class Calibrator:
             self._demote(suspect)
         else:
             self.rig, self._target = self.rig.with_camera(suspect, trust=Trust.LOOSE), None
-        self._health.reset(np.arange(len(offsets)))
+        self._health.reset(np.arange(len(self.rig.cameras)))
 
     def _demote(self, index: int) -> None:
         self.rig = self.rig.with_camera(
@@ -149,7 +158,7 @@ class Calibrator:
         self._since_keyframe += elapsed
         period = _KEYFRAME_PERIOD * (3 if self.rig.locked else 1)
         if self._since_keyframe >= period:
-            settled = moment - SETTLING + min(self.rig.delays.min(), 0)
+            settled = self._timeline.newest(moment, self.rig.delays) - SETTLING
             self._keyframes.add(
                 cut_keyframe(self._timeline, settled, self.rig.delays), self._since_keyframe
             )
@@ -172,19 +181,19 @@ class Calibrator:
         """Whether the rig is a checkerboard's, which people's joints wouldn't improve."""
         return self.rig.scale_source == FOREIGN and bool((self.rig.trusts == Trust.LOCKED).all())
 
-    def _start_solve(self, moment: float) -> None:
-        self._since_solve, motion = 0.0, Sightings.none()
-        if (
-            self._since_delays > 2 * _UNLOCKED_PERIOD
-            and not self.rig.locked
-            and len(self.rig.cameras) > 1
-        ):
-            self._since_delays, motion = (
-                0.0,
-                Sightings.join(self._timeline.between(moment - MOTION_WINDOW, moment)),
-            )
-        solver = level_known_rig if self._is_foreign else partial(solve, scale=self._scale)
-        arguments = solver, self._target or self.rig, self._keyframes.sightings(), motion
+    def _start_job(self) -> None:
+        solver: Callable[[Rig, Sightings], Rig] | None = None
+        motion = None
+        if self._since_solve >= self._period():
+            self._since_solve, solver = 0.0, partial(solve, scale=self._scale, gravity=self.gravity)
+            solver = partial(level_known_rig, gravity=self.gravity) if self._is_foreign else solver
+        wait = np.clip(self._unsettled / 2, *_CLOCK_PERIODS) if self._refine else np.inf
+        if self._since_delays > wait and len(self.rig.cameras) > 1:
+            self._since_delays, motion = 0.0, self._timeline.snapshot()
+        if not (solver or motion):
+            return
+        keyframes = self._keyframes.sightings() if solver else Sightings.none()
+        arguments = solver, self._target or self.rig, keyframes, motion
         if self._executor:
             self._job = self._executor.submit(_solve_job, *arguments)
         else:
@@ -194,11 +203,15 @@ class Calibrator:
             except np.linalg.LinAlgError as error:
                 self._job.set_exception(error)
 
-    def _accept(self, job: Future[tuple[Rig, Array]]) -> None:
+    def _accept(self, job: Future[tuple[Rig | None, Array | None]]) -> None:
         try:
             solved, delays = job.result()
         except (np.linalg.LinAlgError, BrokenExecutor) as error:
             _log.warning("a solve of the rig failed, and will be tried again: %s", error)
+            return
+        if delays is not None:
+            self._retime(delays)
+        if solved is None:
             return
         self.solves += 1
         before = self.rig
@@ -206,9 +219,7 @@ class Calibrator:
         old, new = (max(c.uncertainty for c in each.cameras) for each in (before, solved))
         stalled = new >= 0.97 * old
         self._patience = min(1.6 * self._patience, _MOST_PATIENCE) if stalled else _UNLOCKED_PERIOD
-        if np.abs(delays - (self._target or before).delays).max() > 0.05:
-            self._retime(delays)
-        elif (before.trusts == Trust.LOCKED).any() and not self._is_foreign:
+        if (before.trusts == Trust.LOCKED).any() and not self._is_foreign:
             self._target, self._blend_left = hold_frame(solved, before), _BLEND_SECONDS
             self._health.reset(np.flatnonzero(~before.fixed))
             self.rig = blend(before, self._target, 0.0)
@@ -233,4 +244,6 @@ class Calibrator:
                 -delays[index],
             )
             self.rig = self.rig.with_camera(index, delay=float(delays[index]))
-            self._demote(index)
+            self._keyframes.forget(index)
+            self._health.reset(index)
+        self._target, self._unsettled = None, 0.0

@@ -77,6 +77,10 @@ class Rig:
     floor_is_guess: bool = True
     advice: str = ""
     """What people could do for the rig to lock."""
+    floor_height: float = 0.0
+    """The floor's z. It is zero but in a calibration file's own frame."""
+    body_size: float | None = None
+    """People's height over the typical, where a lone camera's floor implies one."""
 
     @classmethod
     def unknown(cls, names: Sequence[str]) -> "Rig":
@@ -118,6 +122,11 @@ class Rig:
         """(C,): which cameras' rays can be triangulated."""
         return self.trusts >= Trust.PROVISIONAL
 
+    @property
+    def floor(self) -> float:
+        """The z under which no joint can be; minus infinity while the floor is a guess."""
+        return -np.inf if self.floor_is_guess else self.floor_height
+
     @cached_property
     def locked(self) -> bool:
         """Whether every camera that takes part is well determined."""
@@ -129,6 +138,11 @@ class Rig:
         cameras = list(self.cameras)
         cameras[index] = replace(cameras[index], **changes)
         return replace(self, cameras=tuple(cameras))
+
+    def with_delays(self, delays: Array) -> "Rig":
+        """A copy with these (C,)."""
+        cameras = zip(self.cameras, delays.tolist(), strict=True)
+        return replace(self, cameras=tuple(replace(c, delay=delay) for c, delay in cameras))
 
     def transformed(self, rotation: Array, shift: Array, scale: float = 1.0) -> "Rig":
         """The same cameras in the frame x' = scale R x + shift."""
@@ -157,7 +171,8 @@ class Rig:
             @ camera.R_camera_world
         )
         rotation = rotation_about(2, -heading(camera.R_camera_world @ rotation.T)) @ rotation
-        return self.transformed(rotation, -np.append((rotation @ camera.position)[:2], floor))
+        shift = -np.append((rotation @ camera.position)[:2], floor)
+        return replace(self.transformed(rotation, shift), floor_height=0.0)
 
 
 def heading(R_camera_world: Array) -> float:

@@ -1,16 +1,40 @@
-"""Up and the floor, from how people stand and where they put their feet."""
+"""Up and the floor: from how cameras are mounted, how people stand, and where they put their feet."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pose3d_ros.geometry import cauchy_weight, norm, unit, weighted_mean
+from pose3d_ros.geometry import cauchy_weight, dot, norm, unit, weighted_mean
+from pose3d_ros.rig.cameras import Rig
+from pose3d_ros.rig.samples import Samples
 from pose3d_ros.skeleton import ANKLE_HEIGHT, ANKLES, HIPS, KNEES, Array, neck, pelvis
 
 # For each cue: how far one sample is off, and how far all are off together, in radians.
 _LIFTER_NOISE, _LIFTER_BIAS = np.radians([7.0, 3.0])
 _POSTURE_NOISE, _POSTURE_BIAS = np.radians([4.0, 2.0])
+_ROLL_NOISE = np.radians(4.0)
 _FOOT_NOISE = 0.04
+
+# Costs, in nats, of the ways in which a direction for up may be unusual.
+_QUARTER_TURNS = np.array([0.0, 2.5, 3.0, 2.5])
+_ANY_ROLL = 4.0
+_LYING, _MISREAD = 0.8, 3.0
+"""For each independent sighting whose lift points across up, and whose lift points elsewhere."""
+_DOUBTFUL_LIFTER = np.radians(12.0)
+_FOOT_CONFIDENCE = 0.4
+_FEET_SHARE = 0.15
+"""Of the evidence, in which both feet must be seen for the floor to be more than a guess."""
+_ON_FEET = 0.5
+"""The least height of the hips over the lower ankle, in metres, at which feet bear weight."""
+
+
+@dataclass(frozen=True)
+class Gravity:
+    """Known from elsewhere, such as TF."""
+
+    camera: int
+    up: Array
+    """(3,) in that camera's frame."""
 
 
 @dataclass(frozen=True)
@@ -24,35 +48,41 @@ class Floor:
     misfit: float
     """The robust sum of the feet's squared heights, in standard deviations."""
 
+    def under(self, rig: Rig) -> Rig:
+        """The rig in the frame that stands on this floor."""
+        levelled = rig.levelled(self.up, self.height, int(np.argmax(rig.fixed)))
+        return replace(levelled, floor_is_guess=self.is_guess)
+
 
 def find_floor(
-    joints: Array, ups: Array, feet_seen: Array, novelty: Array, triangulated: bool
+    rig: Rig, samples: Samples, joints: Array, triangulated: bool, gravity: Gravity | None
 ) -> Floor:
-    """From S bodies (S, 17, 3), their lifts' up vectors, and (S,) whether both feet were seen.
+    """From S bodies (S, 17, 3) in the rig's frame.
 
     A single camera's lifts know their depth too poorly for the feet to tilt the floor.
     """
-    up = unit(weighted_mean(ups, novelty))
-    for _ in range(3):
-        up = unit(
-            weighted_mean(ups, novelty * cauchy_weight((norm(ups - up) / _LIFTER_NOISE) ** 2))
-        )
-    is_guess = novelty @ feet_seen < 0.15 * novelty.sum()
+    worth, given = samples.worth, gravity if gravity and rig.fixed[gravity.camera] else None
+    pull = given.up @ rig.rotations[given.camera] if given else _likeliest_up(rig, samples.up, worth)
+    up = unit(pull)
+    views = (samples.confidence[:, :, ANKLES] > _FOOT_CONFIDENCE).sum(1).min(-1)
+    is_guess = bool(worth @ (views > triangulated) < _FEET_SHARE * worth.sum())
     feet = joints[np.arange(len(joints)), np.array(ANKLES)[(joints[:, ANKLES] @ up).argmin(1)]]
-    support = novelty if is_guess else novelty * feet_seen
+    # Those who lie or crouch are lifted far less well, so they count only if nobody stands.
+    support = worth * (is_guess | (views > triangulated)) * np.where((pelvis(joints) - feet) @ up > _ON_FEET, 1, 0.02)
 
-    pull = up / (_LIFTER_BIAS**2 + _LIFTER_NOISE**2 / novelty.sum())
-    if triangulated and not is_guess:
+    tilts = triangulated and not is_guess and not given
+    if tilts:
         pull = pull + _posture_pull(joints, up, support)
     prior, stiffness = unit(pull), norm(pull)
-    height = float(np.median((feet @ up)[support > 0]))
+    order = np.argsort(feet @ up)
+    height = float(feet[order[np.searchsorted(np.cumsum(support[order]), support.sum() / 2)]] @ up)
     noise = _FOOT_NOISE if triangulated else 2 * _FOOT_NOISE
     for _ in range(6):
         above = (feet @ up - height) / noise
         # Feet leave the floor, but never sink into it.
         weights = support * cauchy_weight(above**2, 1.5) * np.where(above > 0, 0.7, 1.0) / noise**2
         middle = weighted_mean(feet, weights)
-        if triangulated and not is_guess:
+        if tilts:
             across = np.linalg.svd(prior[None])[2][1:]
             run, rise = (feet - middle) @ across.T, (feet - middle) @ prior
             tilt = np.linalg.solve(
@@ -61,7 +91,39 @@ def find_floor(
             up = unit(prior + tilt @ across)
         height = float(middle @ up)
     misfit = float(support @ np.log1p(((feet @ up - height) / noise) ** 2 / 4) * 4)
-    return Floor(up, height - ANKLE_HEIGHT, bool(is_guess), misfit)
+    return Floor(up, height - ANKLE_HEIGHT, is_guess, misfit)
+
+
+def _likeliest_up(rig: Rig, ups: Array, worth: Array) -> Array:
+    """Up, times its precision. A lift of someone who lies may well take them for upright."""
+    rotations = rig.rotations[rig.fixed]
+    lifts = ups[:: len(ups) // 24 + 1]
+    # Each lift's own up; and the same with its pitch kept, for each camera held level.
+    pitches = np.clip(lifts @ rotations[:, 2].T, -1, 1)[..., None]
+    levelled = pitches * rotations[:, 2] - np.sqrt(1 - pitches**2) * rotations[:, 1]
+    candidates = np.concatenate([lifts, levelled.reshape(-1, 3)])
+    cosines = candidates @ ups.T
+    odd = np.minimum(_LYING + (cosines / _DOUBTFUL_LIFTER) ** 2 / 2, _MISREAD)
+    costs = np.minimum((1 - cosines) / _DOUBTFUL_LIFTER**2, odd) @ worth
+    up = candidates[np.argmin(costs + _mounting_costs(rotations, candidates).sum(-1))]
+    for _ in range(3):
+        weights = worth * cauchy_weight((norm(ups - up) / _LIFTER_NOISE) ** 2) * (ups @ up > 0.7) + 1e-9
+        inliers = min(float(weights.sum()), 1e3)
+        pull = (weights @ ups + 1e-3 * up) / (inliers + 1e-3) / (_LIFTER_BIAS**2 + _LIFTER_NOISE**2 / inliers)
+        # The image axis that is nearly level is likely to be truly so.
+        axes = rotations[np.arange(len(rotations)), np.abs(rotations[:, :2] @ up).argmin(1)]
+        firmness = cauchy_weight((axes @ up / _ROLL_NOISE) ** 2, 1.5) ** 2 / _ROLL_NOISE**2
+        up = unit(np.linalg.solve(norm(pull) * np.eye(3) + (axes.T * firmness) @ axes, pull))
+    return up * norm(pull)
+
+
+def _mounting_costs(rotations: Array, ups: Array) -> Array:
+    """(K, C): how unusual each camera's roll would be. One that looks straight down has none."""
+    right, down = (ups @ rotations[:, axis].T for axis in range(2))
+    turns = np.arctan2(right, -down) / (np.pi / 2)
+    off = (turns - turns.round()) * np.pi / 2
+    costs = _QUARTER_TURNS[turns.round().astype(int) % 4] + (off / _DOUBTFUL_LIFTER) ** 2 / 2
+    return np.minimum(costs, _ANY_ROLL) * np.hypot(right, down) ** 2
 
 
 def _posture_pull(joints: Array, up: Array, support: Array) -> Array:
@@ -72,7 +134,7 @@ def _posture_pull(joints: Array, up: Array, support: Array) -> Array:
     straight = (
         norm(neck(joints) - ankles) / (legs.mean(1) + norm(neck(joints) - pelvis(joints))) > 0.93
     )
-    weights = support * straight * (unit(axis) @ up > 0.93)
+    weights = support * straight * (dot(unit(axis), up) > 0.93)
     if not weights.any():
         return np.zeros(3)
     return unit(weighted_mean(unit(axis), weights)) / (

@@ -1,46 +1,66 @@
-"""Watches whether each fixed camera still agrees with the others."""
+"""Watches whether each fixed camera still agrees with the others.
+
+A bump shifts all that a camera sees, and for good. Bad detections come and go.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from pose3d_ros.skeleton import Array
 
-UNMATCHED = 0.25
-"""Metres: what a view counts as when it should have matched another camera's and didn't."""
+_LIMITS, _TIMES_USUAL, _HABIT = (0.035, 0.12), 4.0, 5.0
+"""An offset counts against a camera from several times its usual one, within these metres."""
+_FIRST_USUAL = 0.02
+_LONGEST_STEP = 1 / 25
+"""Seconds. A slow camera's frame says no more than a fast one's."""
+_BUMPED = 0.2
+"""Seconds of plain disagreement, less those of agreement since, that end a camera's trust."""
+_PROOF = 0.5
+"""Seconds of agreement that confirm a loaded camera."""
+_UNPROVEN = 5.0
+"""Until then, disagreement counts this many times as much."""
 
-_LIMITS, _TIMES_USUAL, _HABIT = (0.035, 0.075), 3.3, 10.0
-"""A camera is suspect at several times its usual offset, within these metres."""
-_SMOOTHING = 0.7
-_MIN_EVIDENCE = 0.3
-_PROOF = 0.6
+
+@dataclass(frozen=True)
+class Agreement:
+    """One frame set's; each is (C,)."""
+
+    offsets: Array
+    """Metres at the person; NaN where a camera couldn't be compared."""
+    weights: Array
+    """From 0 to 1: how much each offset says of its camera."""
 
 
 class Health:
-    """A running mean of each camera's offset from the fused bodies, in metres at the person."""
+    """A cumulative sum test for each camera."""
 
-    def __init__(self, cameras: int) -> None:
-        self._offset = np.zeros(cameras)
-        self._evidence = np.zeros(cameras)
-        self._usual = np.full(cameras, _LIMITS[1] / _TIMES_USUAL)
+    def __init__(self, loaded: Array) -> None:
+        """`loaded` (C,) says which cameras have yet to be confirmed."""
+        self._strain, self._agreed = np.zeros(len(loaded)), np.where(loaded, 0, np.inf)
+        self._usual = np.full(len(loaded), _FIRST_USUAL)
 
     def reset(self, cameras: Array | int) -> None:
         """Start afresh, for cameras whose pose is new."""
-        self._offset[cameras] = self._evidence[cameras] = 0
+        self._strain[cameras] = 0
 
-    def update(self, offsets: Array, elapsed: float) -> None:
-        """Take one set's offsets (C,); NaN where a camera couldn't be compared."""
-        known, elapsed = ~np.isnan(offsets), min(elapsed, 0.2)
-        self._evidence[known] += elapsed
-        gain = elapsed / np.clip(self._evidence[known], 1e-9, _SMOOTHING)
-        self._offset[known] += gain * (np.minimum(offsets[known], UNMATCHED) - self._offset[known])
-        self._usual[known] += (self._offset - self._usual)[known] * (elapsed / _HABIT)
+    def update(self, agreement: Agreement, elapsed: float) -> None:
+        """Take in one set."""
+        known = ~np.isnan(agreement.offsets)
+        offsets, weights = np.nan_to_num(agreement.offsets), agreement.weights * known
+        excess = np.clip(offsets / (_TIMES_USUAL * self._usual).clip(*_LIMITS) - 1, -1, 1)
+        against = np.where(self.proven(), weights, np.minimum(_UNPROVEN * weights, 1))
+        step = min(elapsed, _LONGEST_STEP) * excess * np.where(excess > 0, against, known)
+        self._strain = np.maximum(self._strain + step, 0)
+        self._agreed += min(elapsed, 4 * _LONGEST_STEP) * (known & (excess < 0) & (self._strain == 0))
+        self._usual += (offsets - self._usual) * weights * (excess < 1) * min(elapsed / _HABIT, 1)
 
     def suspect(self) -> int | None:
-        """The camera that disagrees most, if any does. Of two equals, the later one."""
-        offsets = self._offset * (self._evidence > _MIN_EVIDENCE)
-        if not (offsets > (_TIMES_USUAL * self._usual).clip(*_LIMITS)).any():
+        """The camera that has moved, if any has. Of two equals, the later one."""
+        if self._strain.max() < _BUMPED:
             return None
-        return int(np.flatnonzero(offsets >= 0.97 * offsets.max())[-1])
+        return int(np.flatnonzero(self._strain >= 0.8 * self._strain.max())[-1])
 
     def proven(self) -> Array:
         """(C,): which cameras have agreed for long enough."""
-        return (self._evidence > _PROOF) & (self._offset < 0.7 * _LIMITS[1])
+        return self._agreed > _PROOF

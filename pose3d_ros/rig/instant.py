@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from pose3d_ros.geometry import unit
 from pose3d_ros.lifting.sightings import Sightings
-from pose3d_ros.rig.cameras import Rig, Trust
-from pose3d_ros.rig.placing import place
+from pose3d_ros.rig.cameras import Camera, Rig, Trust
+from pose3d_ros.rig.placing import placements
+from pose3d_ros.skeleton import ANKLE_HEIGHT
 
 _MIN_SUPPORT = 0.15
 
@@ -21,8 +23,8 @@ def place_loose_cameras(rig: Rig, sightings: Sightings) -> Rig:
     for index in np.array(waiting, int)[~placed[waiting]].tolist():
         camera = rig.cameras[index]
         hint = camera.R_camera_world if camera.trust == Trust.LOOSE else None
-        placement = place(sightings, rig, index, placed, hint)
-        if placement and placement.support > _MIN_SUPPORT:
+        options = placements(sightings, rig, index, placed, np.ones(len(sightings)), hint)
+        if options and (placement := options[0]).support > _MIN_SUPPORT:
             rig = rig.with_camera(
                 index,
                 R_camera_world=placement.R_camera_world,
@@ -30,4 +32,16 @@ def place_loose_cameras(rig: Rig, sightings: Sightings) -> Rig:
                 trust=Trust.LOOSE,
             )
             placed[index] = True
+    for index in waiting:
+        if rig.trusts[index] == Trust.UNPLACED:
+            rig = _stood_up(rig, index, sightings[sightings.camera == index])
     return rig
+
+
+def _stood_up(rig: Rig, index: int, own: Sightings) -> Rig:
+    """With nothing to say where a camera is, its people at least stand upright on the floor."""
+    up = unit(own.up.sum(0))
+    bare = Rig((Camera("", R_camera_world=np.eye(3), position=np.zeros(3)),))
+    floor = float((own.pose @ up).min()) - ANKLE_HEIGHT - rig.floor_height
+    (camera,) = bare.levelled(up, floor, 0).cameras
+    return rig.with_camera(index, R_camera_world=camera.R_camera_world, position=camera.position)

@@ -12,7 +12,7 @@ from pose3d_ros.skeleton import ANKLES, WRISTS, Array
 SETTLING = 0.08
 """Seconds on each side of a keyframe from which its velocities come."""
 
-_CAPACITY = 300
+_CAPACITY, _MOST_ROWS = 300, 8000
 _LANDMARKS = WRISTS + ANKLES
 _AGE_PENALTY = 1 / 600
 """Per second: of two alike keyframes the older goes, so that the store slowly renews itself."""
@@ -66,18 +66,19 @@ class Keyframes:
         features = np.column_stack(
             [(frame.pose[:, _LANDMARKS] * [1, 1, 0.4]).reshape(len(frame), -1), np.ones(len(frame))]
         )
-        np.add.at(mark, frame.camera, features)
+        # Poorly read poses jump about, which mustn't pass for variety.
+        np.add.at(mark, frame.camera, features * frame.clarity[:, None])
         self._marks[slot], self._born[slot] = mark.ravel(), self._clock
         self._apart[slot, :slot] = self._apart[:slot, slot] = norm(
             self._marks[:slot] - self._marks[slot]
         )
-        if slot == _CAPACITY:
-            seeing = (self._marks.reshape(slot + 1, self._cameras, -1)[..., -1] > 0).sum(1)
+        while (count := len(self)) > _CAPACITY or sum(map(len, self._frames)) > _MOST_ROWS:
+            seeing = (self._marks[:count].reshape(count, self._cameras, -1)[..., -1] > 0).sum(1)
             # A moment that one camera sees alone says nothing of the others.
             worth = np.where(seeing > 1, 1.0, 0.05) / (
-                1 + (self._clock - self._born) * _AGE_PENALTY
+                1 + (self._clock - self._born[:count]) * _AGE_PENALTY
             )
-            self._drop(int(np.argmin(worth * self._apart.min(1))))
+            self._drop(int(np.argmin(worth * self._apart[:count, :count].min(1))))
 
     def _drop(self, slot: int) -> None:
         """Move the last keyframe into `slot`."""
@@ -88,9 +89,9 @@ class Keyframes:
         self._apart[slot], self._apart[:, slot] = self._apart[last], self._apart[:, last]
         self._apart[slot, slot] = self._apart[last] = self._apart[:, last] = np.inf
 
-    def forget(self, camera: int) -> None:
-        """Drop what a camera saw before it moved or changed."""
-        self._frames = [frame[frame.camera != camera] for frame in self._frames]
+    def forget(self, camera: int, but_last: float = 0.0) -> None:
+        """Drop what a camera saw before it moved or changed, so many seconds ago."""
+        self._frames = [f[(f.camera != camera) | (f.moment > self._clock - but_last)] for f in self._frames]
         self._marks.reshape(len(self._marks), self._cameras, -1)[:, camera] = 0
         # New moments that include the camera are now worth more than any of these.
         self._apart *= 0.5

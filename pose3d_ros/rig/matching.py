@@ -18,6 +18,10 @@ _MISS = 0.06
 _DEPTH_SHARE = 0.13
 """How well a lift knows its distance, given the person's size."""
 _SWAP_COST = 0.09
+_FEW_PAIRS, _CHUNK = 64, 1024
+_LIKELY_SIZES = np.array([0.6, 0.8, 1.0, 1.2])
+_NEAR, _FAR_COST = 0.7, 3.0
+"""Bodies that are more metres apart than the first aren't compared, and cost the second."""
 _PARTS = (
     np.stack([~IS_LEG, IS_LEG], -1) * np.where(np.arange(JOINTS) < BODY.start, 0.3, 1.0)[:, None]
 )
@@ -37,8 +41,27 @@ class PairCosts:
 def pair_costs(witnesses: Witnesses, first: Array, second: Array, slack: float = 1.0) -> PairCosts:
     """How badly rows `first` and `second`, from different cameras, fit one person.
 
-    Each joint is a Gaussian stretched along its ray, around where the lift puts it. Rays alone
-    would pair any two people who stand level with the cameras. `slack` allows for a rough rig.
+    `slack` allows for a rough rig. Memory stays flat however many pairs there are.
+    """
+    if len(first) <= _FEW_PAIRS:
+        return _joint_costs(witnesses, first, second, slack)
+    costs = PairCosts(np.full(len(first), _FAR_COST), np.zeros((len(first), 2)))
+    # How near the two bodies come, if each may be anywhere within its likely distances.
+    ends = witnesses.origin[:, None] + witnesses.reach[:, None] * _LIKELY_SIZES[:, None]
+    gaps = norm(ends[first] - ends[second]).min(-1)
+    reach = norm(witnesses.reach)
+    near = np.flatnonzero(gaps < _NEAR * slack + 2 * _DEPTH_SHARE * np.maximum(reach[first], reach[second]))
+    for start in range(0, len(near), _CHUNK):
+        rows = near[start : start + _CHUNK]
+        part = _joint_costs(witnesses, first[rows], second[rows], slack)
+        costs.total[rows], costs.swap_gain[rows] = part.total, part.swap_gain
+    return costs
+
+
+def _joint_costs(witnesses: Witnesses, first: Array, second: Array, slack: float) -> PairCosts:
+    """Each joint is a Gaussian stretched along its ray, around where the lift puts it.
+
+    Rays alone would pair any two people who stand level with the cameras.
     """
     baseline = witnesses.origin[second] - witnesses.origin[first]
     reach_a, reach_b = witnesses.reach[first], witnesses.reach[second]
@@ -83,9 +106,8 @@ def group(cameras: Array, first: Array, second: Array, costs: Array) -> list[lis
     known = dict(
         zip(zip(first.tolist(), second.tolist(), strict=True), costs.tolist(), strict=True)
     )
-    for (a, b), cost in sorted(known.items(), key=lambda item: item[1]):
-        if cost >= MATCH_LIMIT:
-            break
+    order = np.argsort(costs, kind="stable")[: (costs < MATCH_LIMIT).sum()]
+    for a, b, cost in zip(first[order].tolist(), second[order].tolist(), costs[order].tolist(), strict=True):
         if not seen_by[a].isdisjoint(seen_by[b]):
             continue
         between = [known.get((min(i, j), max(i, j)), cost) for i in groups[a] for j in groups[b]]
@@ -123,11 +145,11 @@ def _swap_choices(views: int) -> tuple[Array, Array]:
     return choices, choices[:, a] ^ choices[:, b]
 
 
-def candidate_pairs(cameras: Array, moments: Array) -> tuple[Array, Array]:
-    """All pairs of rows, lower first, from different cameras at one moment; `moments` is sorted."""
+def candidate_pairs(cameras: Array, moments: Array, among: Array) -> tuple[Array, Array]:
+    """All pairs of rows, lower first, from two of the cameras `among` (C,) at one sorted moment."""
     ends = np.searchsorted(moments, moments, "right")
     counts = ends - np.arange(len(moments)) - 1
     first = np.repeat(np.arange(len(moments)), counts)
     second = np.arange(len(first)) - np.repeat(np.cumsum(counts) - ends, counts)
-    keep = cameras[first] != cameras[second]
+    keep = (cameras[first] != cameras[second]) & among[cameras[first]] & among[cameras[second]]
     return first[keep], second[keep]

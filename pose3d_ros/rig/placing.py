@@ -14,6 +14,8 @@ _HYPOTHESES = 24
 _UP_LEVER = 0.3
 """Metres: the two lifts' up vectors count like one joint this far out, of average weight."""
 _POSITION_SLACK = 0.45
+_RIVAL, _DISTINCT = 0.4, 0.6
+"""Another pose is worth a try with this share of the best one's support, this many metres away."""
 
 
 @dataclass(frozen=True)
@@ -23,49 +25,54 @@ class Placement:
     R_camera_world: Array
     position: Array
     support: float
-    """The number of the camera's sightings that are explained, each counted by its fit."""
+    """The worth of the camera's sightings that are explained, each counted by its fit."""
     first: Array
     second: Array
 
 
-def place(
-    sightings: Sightings, rig: Rig, camera: int, placed: Array, hint: Array | None = None
-) -> Placement | None:
-    """Try each pair of tracklets as one person, and keep the pose that explains the most.
+def placements(
+    sightings: Sightings, rig: Rig, camera: int, placed: Array, worth: Array, hint: Array | None = None
+) -> list[Placement]:
+    """Try each pair of tracklets as one person: the distinct poses, those that explain most first.
 
     Args:
         sightings: sorted by moment.
         placed: (C,) which cameras of `rig` to compare with.
+        worth: (N,) what each row counts for.
         hint: the camera's rotation a moment ago; of equally good poses, the nearest wins.
     """
-    low, high = candidate_pairs(sightings.camera, sightings.moment)
+    low, high = candidate_pairs(sightings.camera, sightings.moment, placed | (np.arange(len(placed)) == camera))
     own, other = np.concatenate([low, high]), np.concatenate([high, low])
     keep = (sightings.camera[own] == camera) & placed[sightings.camera[other]]
     own, other = own[keep], other[keep]
     if not len(own):
-        return None
+        return []
     pairs = _Pairs(sightings, rig, own, other)
 
     _, hypothesis = np.unique(
         sightings.tracklet[own] * 2**31 + sightings.tracklet[other], return_inverse=True
     )
     likeliest = np.argsort(
-        -np.bincount(hypothesis, pairs.agreement(nearest_rotation(pairs.moments)))
+        -np.bincount(hypothesis, worth[own] * pairs.agreement(nearest_rotation(pairs.moments)))
     )
-    members = (hypothesis == likeliest[:_HYPOTHESES, None]).astype(float)
+    members = (hypothesis == likeliest[:_HYPOTHESES, None]) * worth[own]
     for _ in range(3):
         rotations, positions, fits = pairs.fit(members)
-        members = fits + 1e-6 * members
+        members = fits * worth[own] + 1e-6 * members
     explained = np.zeros((len(sightings), len(fits)))
     np.maximum.at(explained, own, fits.T)
-    support = explained.sum(0)
+    support = worth @ explained
     favour = 1.0 if hint is None else 2 + (transpose(rotations) * hint).sum((1, 2)) / 3
-    best = int(np.argmax(support * favour))
-    good = np.flatnonzero(fits[best] > 0.2)
-    good = good[np.argsort(-fits[best, good])]
-    return Placement(
-        rotations[best].T, positions[best], float(support[best]), own[good], other[good]
-    )
+    found: list[Placement] = []
+    for index in np.argsort(-support * favour, kind="stable").tolist():
+        rotation, position = rotations[index].T, positions[index]
+        if support[index] < _RIVAL * support.max() and found:
+            continue
+        if all(norm(position - each.position) > _DISTINCT for each in found):
+            good = np.flatnonzero(fits[index] > 0.2)
+            good = good[np.argsort(-fits[index, good])]
+            found.append(Placement(rotation, position, float(support[index]), own[good], other[good]))
+    return found
 
 
 class _Pairs:

@@ -31,6 +31,7 @@ def write_rig(path: Path, rig: Rig) -> None:
         "cameras": len(rig.cameras),
         "scale_source": rig.scale_source,
         "floor_is_guess": rig.floor_is_guess,
+        "floor_height": rig.floor_height,
     }
     tables: dict[str, dict[str, Any]] = {"metadata": about}
     for index, camera in enumerate(rig.cameras):
@@ -117,6 +118,7 @@ def _parse(document: dict[str, Any]) -> Rig:
             tuple(cameras),
             str(about.get("scale_source", Rig.scale_source)),
             bool(about.get("floor_is_guess")),
+            floor_height=float(_numbers({"floor_height": 0, **about}, "floor_height", (1,))[0]),
         )
     rig = Rig(tuple(cameras), FOREIGN)
     in_millimetres = norm(rig.positions - rig.positions[0]).max() > _LONGEST_BASELINE

@@ -4,15 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pose3d_ros.geometry import dot, norm
+from pose3d_ros.geometry import dot, transpose, weighted_mean
 from pose3d_ros.lifting.sightings import Sightings
 from pose3d_ros.rig.cameras import Rig
 from pose3d_ros.rig.matching import candidate_pairs, group, pair_costs, side_swaps
 from pose3d_ros.rig.witnesses import joint_weights, witnesses_of
-from pose3d_ros.skeleton import BODY, Array, swap_sides
+from pose3d_ros.skeleton import TORSO, Array, swap_sides
 
-_ALIKE_SECONDS, _ALIKE_METRES = 0.25, 0.12
-"""A detector errs alike on poses this close in time or space, so they count as one."""
+MIN_SAMPLES = 3
+
+_ALIKE_SECONDS, _ALIKE_METRES = 0.25, 0.05
+"""A detector errs alike on a joint this close in time or space, so such views count as one."""
 
 
 @dataclass(frozen=True)
@@ -27,32 +29,47 @@ class Samples:
     """(S, C): seconds from each image's own stamp to the sample's moment."""
     weights: Array
     """(S, C, 17) in 1/m²; 0 where unseen."""
+    confidence: Array
+    """(S, C, 17)."""
     metres_per_pixel: Array
     """(S, C)."""
     person: Array
     """(S,): from 0, the most seen first."""
     novelty: Array
-    """(S,): each sample's worth in independent observations."""
+    """(S, 17): each joint's worth in independent observations. At a desk, wrists have the most."""
     joints: Array
     """(S, 17, 3): the mean of the lifts, in the world frame."""
     up: Array
     """(S, 3): the same for their up vectors."""
 
+    @property
+    def worth(self) -> Array:
+        """(S,): the novelty of the trunk, which says where the person is."""
+        return self.novelty[:, TORSO].mean(1)
+
 
 def match_sightings(sightings: Sightings, rig: Rig, slack: float) -> tuple[list[list[int]], Array]:
     """The groups of rows that two or more fixed cameras see as one person, and all rows' swaps."""
-    first, second = candidate_pairs(sightings.camera, sightings.moment)
-    keep = rig.fixed[sightings.camera[first]] & rig.fixed[sightings.camera[second]]
-    first, second = first[keep], second[keep]
+    first, second = candidate_pairs(sightings.camera, sightings.moment, rig.fixed)
     costs = pair_costs(witnesses_of(sightings, rig), first, second, slack)
     groups = [rows for rows in group(sightings.camera, first, second, costs.total) if len(rows) > 1]
     return groups, side_swaps(groups, first, second, costs.swap_gain, np.zeros((len(sightings), 2)))
 
 
+def spread_over(groups: list[list[int]], limit: int, worth: Array | None = None) -> list[list[int]]:
+    """At most `limit` of the groups, evenly over their order or over their worth."""
+    if len(groups) <= limit:
+        return groups
+    total = np.cumsum(np.ones(len(groups)) if worth is None else worth)
+    # Golden steps, since even ones could fall on the same person of each moment.
+    picks = np.searchsorted(total, np.arange(limit) * 0.618034 % 1 * total[-1])
+    return [groups[index] for index in np.unique(picks)]
+
+
 def collect(
-    sightings: Sightings, rig: Rig, groups: list[list[int]], swapped: Array | None = None
+    sightings: Sightings, rig: Rig, groups: list[list[int]], swapped: Array | None = None, novelty: Array | None = None
 ) -> Samples:
-    """One sample for each group of rows."""
+    """One sample for each group of rows. Their `novelty` is worked out unless it is given."""
     rows = np.concatenate(groups)
     sample = np.repeat(np.arange(len(groups)), [len(each) for each in groups])
     chosen = sightings[rows]
@@ -76,9 +93,10 @@ def collect(
         velocity=spread(swap_sides(chosen.velocity, sides)),
         age=spread(chosen.moment - chosen.stamp),
         weights=spread(swap_sides(joint_weights(chosen, rig.delays)[..., None], sides)[..., 0]),
+        confidence=spread(swap_sides(chosen.keypoints, sides)[..., 2]),
         metres_per_pixel=spread(chosen.centre[:, 2] / chosen.focal),
         person=person,
-        novelty=_novelty(joints, moments, person),
+        novelty=_novelty(joints, moments, person) if novelty is None else novelty,
         joints=joints,
         up=mean((chosen.up[:, None] @ rotations)[:, 0]),
     )
@@ -94,18 +112,19 @@ def _people(sample: Array, tracklet: Array) -> Array:
 
 
 def _novelty(joints: Array, moments: Array, person: Array) -> Array:
-    flat = joints[:, BODY].reshape(len(joints), -1)
-    squares = dot(flat, flat)
-    apart = (squares[:, None] + squares - 2 * flat @ flat.T) / (BODY.stop - BODY.start)
+    points = (joints - joints.mean((0, 1))).swapaxes(0, 1).astype(np.float32) / _ALIKE_METRES
+    halves = dot(points, points) / 2
+    near = np.exp(points @ transpose(points) - halves[:, None] - halves[..., None])
     together = np.exp(-np.abs(moments[:, None] - moments) / _ALIKE_SECONDS) * (
         person[:, None] == person
     )
-    return 1 / np.maximum(np.exp(-0.5 * apart / _ALIKE_METRES**2), together).sum(1)
+    return 1 / np.maximum(near, together.astype(np.float32)).sum(1, dtype=float).T
 
 
-def floor_coverage(samples: Samples, joints: Array) -> Array:
-    """(C,): metres, as a standard deviation, over which each camera saw matched people move."""
-    weights = samples.novelty[:, None] * samples.weights.any(-1)
-    weights = weights / np.maximum(weights.sum(0), 1e-9)
-    centres = joints[:, BODY].mean(1)
-    return np.sqrt((weights * norm(centres[:, None] - weights.T @ centres) ** 2).sum(0))
+def coverage(samples: Samples, joints: Array) -> Array:
+    """(C,): metres, as a standard deviation, over which each camera saw some joint move."""
+    weights = (samples.novelty[:, None] * (samples.weights > 0)).transpose(1, 2, 0)
+    weights = weights / np.maximum(weights.sum(-1, keepdims=True), 1e-9)
+    points = joints.swapaxes(0, 1)
+    apart = points - weighted_mean(points, weights)[:, :, None]
+    return np.sqrt((weights * dot(apart, apart)).sum(-1)).max(-1)

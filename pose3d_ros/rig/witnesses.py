@@ -35,6 +35,9 @@ class Witnesses:
     shape: Array
     """(N, 17, 3): the lift, from the body's centre."""
     error: Array
+    clarity: Array
+    lag: Array
+    """Seconds for which each view was carried on."""
 
     def __len__(self) -> int:
         return len(self.camera)
@@ -69,4 +72,6 @@ def witnesses_of(sightings: Sightings, rig: Rig) -> Witnesses:
         reach=(centre @ rotations)[:, 0],
         shape=(sightings.pose - centre) @ rotations,
         error=sightings.error,
+        clarity=sightings.clarity,
+        lag=sightings.lag(rig.delays),
     )

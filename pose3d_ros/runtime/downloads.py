@@ -18,7 +18,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from pose3d_ros.errors import SetupError
-from pose3d_ros.files import atomic_path, cache_folder
+from pose3d_ros.files import atomic_path, cache_folder, write_atomically
 
 WEIGHTS_VARIABLE = "POSE3D_WEIGHTS"
 _log = logging.getLogger(__name__)
@@ -29,11 +29,13 @@ class Url:
     """A file on the web."""
 
     address: str
+    timeout: float = 300.0
+    """Seconds of silence after which the host counts as out of reach."""
 
     def fetch(self, target: Path, scratch: Path) -> None:
         """Download to `target`."""
         with (
-            urllib.request.urlopen(self.address, timeout=300) as response,
+            urllib.request.urlopen(self.address, timeout=self.timeout) as response,
             target.open("wb") as file,
         ):
             size = int(response.headers.get("Content-Length", 0)) or None
@@ -116,6 +118,23 @@ def fetch(downloads: Sequence[Download], folder: Path | None = None) -> list[Pat
             if not is_present(download, folder):
                 _fetch_one(download, folder, Path(scratch))
     return [folder / download.name for download in downloads]
+
+
+def fetch_if_reachable(download: Download, folder: Path | None = None, retry: bool = False) -> bool:
+    """For a file that we can do without: whether it is there. A failure is remembered."""
+    failure = cache_folder() / f"{download.name}.unreachable"
+    if is_present(download, folder or weights_folder()):
+        return True
+    if failure.exists() and not retry:
+        return False
+    try:
+        fetch([download], folder)
+    except SetupError as error:
+        _log.warning("going on without it until `pose3d fetch --retry`: %s", error)
+        write_atomically(failure, str(error).encode())
+        return False
+    failure.unlink(missing_ok=True)
+    return True
 
 
 def _fetch_one(download: Download, folder: Path, scratch: Path) -> None:

@@ -26,7 +26,7 @@ class Crop:
     def around_box(cls, box: Array, turn: int = 0) -> "Crop":
         """For a person in `box`, whose head points `turn` quarter turns clockwise from up."""
         reach = _MARGIN * max(box[2] - box[0], box[3] - box[1]) / 2
-        return cls(complex(box[0] + box[2], box[1] + box[3]) / 2, -1j * 1j**turn * reach, box)
+        return cls(complex(box[0] + box[2], box[1] + box[3]) / 2, -1j * 1j**turn * reach)
 
     @classmethod
     def around_circle(cls, centre: complex, top: complex) -> "Crop":

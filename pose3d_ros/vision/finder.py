@@ -6,65 +6,92 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from pose3d_ros.boxes import clipped
 from pose3d_ros.capture.image import Image
+from pose3d_ros.runtime.downloads import Download, fetch_if_reachable
 from pose3d_ros.runtime.engines import load_engine
 from pose3d_ros.runtime.network import Network, fingerprint
 from pose3d_ros.skeleton import Array
-from pose3d_ros.vision.weights import DETR
+from pose3d_ros.vision.weights import DETR, YOLOX
 
-SIDE = 384
-_THRESHOLD = 0.7
 _MAX_STRETCH = 1.4
 """A wide image is squeezed this much before it is padded, which keeps people taller."""
+_SAME_BOX = 0.5
+"""Of two boxes that overlap by more, the less likely goes."""
 
 
-def finder_network() -> Network:
-    """DETR."""
-    code = fingerprint(DETR.sha256, Path("vision/detr.py"))
-    return Network(
-        "detr", "pose3d_ros.vision.detr:build", (str(SIDE),), code, "frame", (0.006, 0.03)
-    )
+@dataclass(frozen=True)
+class FinderModel:
+    """One of the networks that find people."""
+
+    name: str
+    weights: Download
+    side: int
+    cost: float
+    """In crops of the keypoint network."""
+    scores: tuple[float, float]
+    """Under the first, boxes are noise. At the second, one is as likely a chair as a person."""
+
+    @property
+    def network(self) -> Network:
+        """For the runtime."""
+        code = fingerprint(self.weights.sha256, Path(f"vision/{self.name}.py"))
+        builder = f"pose3d_ros.vision.{self.name}:build"
+        return Network(self.name, builder, (str(self.side),), code, "frame", (0.006, 0.03))
+
+
+QUICK = FinderModel("yolox", YOLOX, 416, 2.0, (0.2, 0.5))
+CAREFUL = FinderModel("detr", DETR, 384, 24.0, (0.5, 0.9))
+
+
+def finder_models() -> tuple[FinderModel, ...]:
+    """The everyday finder, then the second opinion. DETR is both where YOLOX can't be had."""
+    return (QUICK, CAREFUL) if fetch_if_reachable(YOLOX) else (CAREFUL,)
 
 
 @dataclass(frozen=True)
 class Search:
-    """Where to look."""
+    """Where to look, and with what."""
 
     camera: int
     image: Image
     region: Array
     """Left, top, right and bottom, in pixels."""
+    model: FinderModel
     turn: int = 0
     """Quarter turns clockwise from the image's up to where heads are expected."""
 
-    @property
-    def inner_edges(self) -> Array:
-        """(4,): which of the region's edges aren't the image's."""
-        return np.abs(self.region - np.array([0, 0, *self.image.size])) > 1
+    def cuts(self, box: Array) -> bool:
+        """Whether a box ends at an edge of the region that isn't the image's."""
+        inner = np.abs(self.region - np.array([0, 0, *self.image.size])) > 1
+        near = np.abs(box - self.region) < 0.02 * (self.region[2] - self.region[0])
+        return bool((inner & near).any())
 
 
 class Finder:
-    """Costs about twenty keypoint crops a call, so it is called seldom."""
+    """Make it and call it in one thread."""
 
-    def __init__(self, backend: str) -> None:
-        self.loaded = load_engine(finder_network(), backend)
+    def __init__(self, model: FinderModel, backend: str) -> None:
+        self.model, self.loaded = model, load_engine(model.network, backend)
 
     def __call__(self, search: Search) -> Array:
-        """(N, 5): left, top, right, bottom and probability, the likeliest first."""
+        """(N, 5): boxes and the log odds that each is a person, the likeliest first."""
+        side, (floor, even) = self.model.side, self.model.scores
         corner, extent = search.region[:2], search.region[2:] - search.region[:2]
         extent = np.maximum(extent, extent.max() / _MAX_STRETCH)
-        step = extent / (2 * SIDE)
         # Sampling at twice the size and halving averages out what a plain warp would alias.
-        matrix = np.array([[step[0], 0, corner[0]], [0, step[1], corner[1]]])
-        patch = search.image.warp(matrix, (2 * SIDE, 2 * SIDE))
-        patch = np.rot90(cv2.resize(patch, (SIDE, SIDE), interpolation=cv2.INTER_AREA), search.turn)
+        fine = side * (2 if extent.max() > 2 * side else 1)
+        matrix = np.column_stack([np.diag(extent / fine), corner])
+        patch = search.image.warp(matrix, (fine, fine))
+        patch = np.rot90(cv2.resize(patch, (side, side), interpolation=cv2.INTER_AREA), search.turn)
         (scores,), (boxes,) = self.loaded.engine([patch])
 
-        order = np.argsort(-scores)[: (scores > _THRESHOLD).sum()]
-        centres = (boxes[order, 0] + 1j * boxes[order, 1] - (0.5 + 0.5j)) * 1j**search.turn + (
-            0.5 + 0.5j
-        )
-        middle = corner + extent * np.stack([centres.real, centres.imag], -1)
-        half = extent * boxes[order][:, [3, 2] if search.turn % 2 else [2, 3]] / 2
-        low, high = np.maximum(middle - half, 0), np.minimum(middle + half, search.image.size)
-        return np.column_stack([low, high, scores[order]])[(high - low).min(-1) > 2]
+        boxes, scores = boxes[scores > floor].astype(float), scores[scores > floor].clip(max=0.999)
+        centres = (boxes[:, 0] - 0.5 + 1j * (boxes[:, 1] - 0.5)) * 1j**search.turn
+        middle = corner + extent * (0.5 + np.stack([centres.real, centres.imag], -1))
+        half = extent * boxes[:, [3, 2] if search.turn % 2 else [2, 3]] / 2
+        boxes = clipped(np.column_stack([middle - half, middle + half]), search.image.size)
+        sizes = boxes[:, 2:] - boxes[:, :2]
+        kept = cv2.dnn.NMSBoxes(np.column_stack([boxes[:, :2], sizes]).tolist(), scores.tolist(), 0, _SAME_BOX)
+        odds = np.log(scores / (1 - scores) * (1 - even) / even)
+        return np.column_stack([boxes, odds])[[row for row in kept if sizes[row].min() > 2]]

@@ -16,7 +16,8 @@ from pose3d_ros.vision.weights import KEYPOINT_MODELS, read_heads, shipped_heads
 _WINDOW = np.arange(-3, 4)
 _SHARPNESS_WEIGHTS = np.where(np.arange(JOINTS) < BODY.start, 0.4, 1.0)
 _MIN_CROP = 24
-_SHARP = 0.6
+SURE = 0.6
+"""A sharpness that wrong locks hardly ever reach."""
 
 
 def keypoint_network(model: str, heads: Path | None) -> Network:
@@ -44,6 +45,7 @@ class Reading:
     holds_person: bool
     sharpness: float
     """The mean heatmap peak of the joints in the image: low on a wrong or empty lock."""
+    crop: Crop
     next_crop: Crop
 
 
@@ -77,10 +79,13 @@ class KeypointReader:
 
     def __init__(self, model: str, backend: str, heads: Path | None = None) -> None:
         self.loaded = load_engine(keypoint_network(model, heads or shipped_heads(model)), backend)
+        self.count = 0
+        """Crops read so far."""
 
     def __call__(self, crops: Sequence[tuple[Image, Crop]]) -> list[Reading]:
         if not crops:
             return []
+        self.count += len(crops)
         landmarks, presence, heatmaps, fbi = self.loaded.engine(
             crop.cut(image) for image, crop in crops
         )
@@ -103,7 +108,7 @@ class KeypointReader:
         )
         crop_sides = 2.5 * np.abs(pixels[:, JOINTS] - pixels[:, JOINTS + 1])
         # The presence score doubts people who are half out of the image; sharp joints don't.
-        present = (presence > 0) | (sharpness > _SHARP)
+        present = (presence > 0) | (sharpness > SURE)
         holds_person = present & (inside.sum(-1) >= MIN_JOINTS) & (crop_sides > _MIN_CROP)
         return [
             Reading(
@@ -111,6 +116,7 @@ class KeypointReader:
                 fbi[i],
                 bool(holds_person[i]),
                 float(sharpness[i]),
+                crops[i][1],
                 Crop.around_circle(*pixels[i, JOINTS:]),
             )
             for i in range(len(crops))

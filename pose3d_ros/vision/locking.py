@@ -2,69 +2,61 @@
 
 from dataclasses import replace
 
-import numpy as np
-
+from pose3d_ros.boxes import clipped, grown, keypoint_box, overlap
 from pose3d_ros.capture.image import Image
 from pose3d_ros.skeleton import Array
 from pose3d_ros.vision.crops import Crop
 from pose3d_ros.vision.keypoints import KeypointReader, Reading
 
-SURE = 0.6
-"""A sharpness that wrong locks hardly ever reach."""
-PLAUSIBLE = 0.42
+PLAUSIBLE = 0.4
+"""The least quality of a lock that is worth following."""
+
+_HOPELESS, _GOOD_ENOUGH = 0.2, 0.55
+"""A first try that is fainter isn't followed up; a lock that is better ends the tries."""
+_FLESH = 0.07
+"""A body reaches this share of its size past its joints."""
+_GOOD_FIT = 0.55
+"""The overlap of a right pose with the finder's box is seldom less."""
+_TURN_PENALTY = 0.05
+"""Of many turns, one fits by chance, so it must be this much sharper than the expected one."""
+_UPPER_BODIES = ((0.45, 1.25), (0.9, 1.8))
+"""Where the hips may lie below a box's centre, and the crop's reach, in heights of the box."""
 
 
-def keypoint_box(keypoints: Array, margin: float = 0.0) -> Array:
-    """Left, top, right and bottom of the seen joints, grown by a share of the longer side."""
-    points = keypoints[keypoints[:, 2] > 0, :2]
-    low, high = points.min(0), points.max(0)
-    grown = margin * (high - low).max()
-    return np.concatenate([low - grown, high + grown])
+def body_box(reading: Reading, size: tuple[int, int]) -> Array:
+    """The box that a finder would draw around this pose."""
+    return clipped(keypoint_box(reading.keypoints, _FLESH), size)
 
 
-def _shared_area(a: Array, b: Array) -> float:
-    return float(np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0).prod())
-
-
-def share_inside(inner: Array, outer: Array) -> float:
-    """How much of one box lies in another."""
-    return _shared_area(inner, outer) / max(_shared_area(inner, inner), 1e-9)
-
-
-def overlap(a: Array, b: Array) -> float:
-    """Two boxes' intersection over their union."""
-    shared = _shared_area(a, b)
-    return float(shared / max((a[2:] - a[:2]).prod() + (b[2:] - b[:2]).prod() - shared, 1e-9))
+def quality(reading: Reading, box: Array, size: tuple[int, int]) -> float:
+    """A reading's sharpness, less if it doesn't fill the box that it should explain."""
+    if not reading.holds_person:
+        return 0.0
+    return reading.sharpness * min(1.0, float(overlap(body_box(reading, size), box)) / _GOOD_FIT)
 
 
 def lock_on(read: KeypointReader, image: Image, box: Array, turn: int) -> Reading | None:
-    """The best reading of the person in `box`, with the neighbours blacked out; None if poor."""
+    """The best reading of the person in `box`; None if poor. Easy people cost two crops."""
+    keep = grown(box, _FLESH / 2)
+    whole = Crop.around_box(box, turn)
+    up = whole.up / abs(whole.up) * (box[2 + (turn + 1) % 2] - box[(turn + 1) % 2])
+    attempts = (
+        [whole],
+        # Neighbours may mislead, or the box may hold only an upper body.
+        [replace(whole, keep=keep), *(Crop(whole.centre - up * a, up * b, keep) for a, b in _UPPER_BODIES)],
+        # Or they lie down, or the camera does.
+        [Crop.around_box(box, turn + quarter) for quarter in (1, 2, 3)],
+    )
 
     def score(reading: Reading) -> float:
-        if not reading.holds_person:
-            return 0.0
-        return reading.sharpness * min(
-            1.0, overlap(keypoint_box(reading.keypoints, 0.1), box) / 0.45
-        )
+        return quality(reading, box, image.size) - _TURN_PENALTY * (reading.crop.turn != turn % 4)
 
-    def settle(crops: list[Crop]) -> Reading:
+    settled: list[Reading] = []
+    for crops in attempts:
         first = read([(image, crop) for crop in crops])
-        best = sorted(first, key=lambda reading: -reading.sharpness)[:2]
-        return max(read([(image, replace(each.next_crop, keep=box)) for each in best]), key=score)
-
-    whole = Crop.around_box(box, turn)
-    reading = settle([whole])
-    if score(reading) < SURE:
-        # The box may hold only an upper body, whose hips are at or past its lower edge.
-        height = box[2 + (turn + 1) % 2] - box[(turn + 1) % 2]
-        up = whole.up / abs(whole.up) * height
-        partial = [
-            Crop(whole.centre - up * shift, up * reach, box)
-            for shift, reach in ((0.45, 1.25), (0.9, 1.8))
-        ]
-        reading = max(reading, settle(partial), key=score)
-    if score(reading) < SURE:
-        # Or they lie down, or the camera does.
-        turned = settle([Crop.around_box(box, turn + quarter) for quarter in (1, 2, 3)])
-        reading = turned if score(turned) > max(score(reading) + 0.1, 0.55) else reading
-    return reading if score(reading) >= PLAUSIBLE else None
+        likeliest = max(first, key=lambda reading: reading.sharpness + score(reading))
+        if likeliest.sharpness > _HOPELESS:
+            settled += read([(image, replace(likeliest.next_crop, keep=likeliest.crop.keep))])
+        if max(map(score, settled), default=0) > _GOOD_ENOUGH:
+            break
+    return max((each for each in settled if score(each) >= PLAUSIBLE), key=score, default=None)

@@ -85,9 +85,8 @@ def between(before: View, after: View, stamp: float) -> View | None:
     )
     keypoints = before.keypoints + share * (after.keypoints[order] - before.keypoints)
     keypoints[..., 2] = np.minimum(before.keypoints[..., 2], after.keypoints[order, :, 2])
-    return View(
-        stamp, before.size, keypoints, (before.fbi_or_zeros() + after.fbi_or_zeros()[order]) / 2
-    )
+    fbi = (before.fbi_or_zeros() + after.fbi_or_zeros()[order]) / 2
+    return View(stamp, before.size, keypoints, fbi, after.held)
 
 
 def fill_rests(sets: Iterable[tuple[ViewSet, dict[int, float]]]) -> Iterator[ViewSet]:

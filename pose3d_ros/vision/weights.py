@@ -1,4 +1,4 @@
-"""The 2D stage's weights: two networks from their makers, under Apache-2.0, and our FBI heads."""
+"""The 2D stage's weights: three networks from their makers, under Apache-2.0, and our FBI heads."""
 
 from pathlib import Path
 
@@ -38,6 +38,17 @@ DETR = Download(
     (
         Url(
             f"https://huggingface.co/facebook/detr-resnet-50/resolve/{_DETR_REVISION}/model.safetensors"
+        ),
+    ),
+)
+
+YOLOX = Download(
+    "yolox_nano.onnx",
+    "c789161ed43c8269fcd4e67c67eeeb4e80c622da2eb296a20bc6007bd18a0b7d",
+    (
+        Url(
+            "https://github.com/Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0/yolox_nano.onnx",
+            timeout=5.0,
         ),
     ),
 )

@@ -1,0 +1,61 @@
+"""How far each fixed camera's people are from where the other cameras put them."""
+
+import numpy as np
+
+from pose3d_ros.geometry import norm, unit, weighted_mean
+from pose3d_ros.rig.cameras import Rig
+from pose3d_ros.rig.health import Agreement
+from pose3d_ros.rig.witnesses import Witnesses
+from pose3d_ros.skeleton import BODY, Array
+
+_SAME_POSE = 0.05
+"""Metres: the median miss, after a shift, under which a view shows a known body."""
+_STRANGER = 0.1
+"""What a view says of its camera if it shows no known body: it may just be misread."""
+_FAR_OFF = 0.25
+"""Metres. Every larger offset says the same."""
+_CLEAR = 0.6
+"""The confidence from which a view counts in full."""
+_PROMPT = 0.06
+"""Seconds. A view that is carried on for this long says half as much."""
+
+
+def agreement_of(
+    rig: Rig, witnesses: Witnesses, members: Array, centres: Array, offsets: Array, joints: Array
+) -> Agreement:
+    """A camera agrees if any one of its people does.
+
+    Args:
+        members: (G, N) which rows form each group, whose centres (G, 3) are given.
+        offsets: (N,) each row's miss of the body that it was fused into; NaN if it wasn't.
+        joints: (P, 17, 3) the bodies that two or more fixed cameras agree on.
+    """
+    found = Agreement(np.full(len(rig.cameras), np.nan), np.zeros(len(rig.cameras)))
+    views = members @ witnesses.fixed
+    shared = witnesses.fixed & (views @ members > 1) & ~np.isnan(offsets)
+    weights = np.minimum(witnesses.clarity / _CLEAR, 1) ** 2 / (1 + (witnesses.lag / _PROMPT) ** 2)
+    seeing = set(witnesses.camera[witnesses.fixed].tolist())
+    for camera in seeing:
+        rows = np.flatnonzero(witnesses.camera == camera)
+        if (matched := rows[shared[rows]]).size:
+            row = matched[offsets[matched].argmin()]
+            found.offsets[camera], found.weights[camera] = offsets[row], weights[row]
+            continue
+        own = members[:, rows].any(1)
+        should_see = rig.cameras[camera].project(centres[~own & (views > 0)])[1].any()
+        if should_see and any(rig.cameras[c].project(centres[own])[1].any() for c in seeing - {camera}):
+            shift = _shift_to_a_body(witnesses[rows], joints)
+            found.offsets[camera] = min(shift, _FAR_OFF)
+            found.weights[camera] = weights[rows].max() * (1 if shift < np.inf else _STRANGER)
+    return found
+
+
+def _shift_to_a_body(witnesses: Witnesses, joints: Array) -> float:
+    """Metres from some view to a body of the very same pose; infinite if there is none."""
+    sight = joints[:, None, BODY] - witnesses.origin[:, None]
+    misses = (unit(sight) - witnesses.rays[:, BODY]) * norm(sight)[..., None]
+    weights = witnesses.weights[:, BODY]
+    shifts = weighted_mean(misses, weights)
+    rest = norm(misses - shifts[:, :, None])
+    same = ((rest < _SAME_POSE) * weights).sum(-1) > weights.sum(-1) / 2
+    return float(norm(shifts)[same].min(initial=np.inf))

@@ -1,0 +1,55 @@
+"""Who stays although no camera has read them. A person leaves only by being seen to leave."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pose3d_ros.boxes import clipped, share_inside
+from pose3d_ros.fusion.holding import outlines, owners, place_in_box
+from pose3d_ros.fusion.tracks import Track
+from pose3d_ros.rig.cameras import Rig, Trust
+from pose3d_ros.skeleton import Array
+
+_SETTLING = 0.2
+"""Seconds for which someone who can't be read surely keeps their posture."""
+_EXPLAINED = 0.05
+"""A box of which more lies on a published person may be theirs."""
+
+
+def keep(tracks: list[Track], boxes: Mapping[int, Array], rig: Rig, stamp: float, size: float) -> list[Track]:
+    """Hold the tracks that `boxes` vouch for, or that no working camera could see leave.
+
+    `boxes` has an entry (H, 4) for each working camera. Returns new tracks for those in boxes that
+    nobody explains.
+    """
+    strangers = []
+    for index in sorted(boxes, key=lambda c: -rig.trusts[c]):
+        if not len(own := boxes[index]):
+            continue
+        camera = rig.cameras[index]
+        unread = [t for t in tracks if t.id and not (t.seen_at == stamp and index in t.cameras)]
+        placed = camera.trust > Trust.UNPLACED or not rig.fixed.any()
+        found = owners(camera, own, np.array([t.joints for t in unread])) if unread and placed else {}
+        for row, box in enumerate(own):
+            if row not in found:
+                strangers.append((index, box))
+            elif (track := unread[found[row]]).present_at < stamp:
+                may_change = not rig.floor_is_guess and stamp - track.seen_at > _SETTLING
+                joints = place_in_box(camera, box, rig.floor_height, track.size, track.last_read, may_change)
+                track.hold(stamp, joints, {index})
+    for track in tracks:
+        if track.id and track.present_at < stamp and track.cameras.isdisjoint(boxes):
+            if not any(rig.fixed[c] and rig.cameras[c].project(track.centre)[1] for c in boxes):
+                track.hold(stamp, track.joints, track.cameras)
+
+    new: list[Track] = []
+    for index, box in strangers:
+        camera = rig.cameras[index]
+        present = np.array([t.joints for t in (*tracks, *new) if t.present_at == stamp])
+        if len(present):
+            shown = clipped(outlines(camera, present), camera.lens.size)
+            if not rig.fixed[index] or share_inside(box, shown).max() > _EXPLAINED:
+                continue
+        new.append(track := Track(stamp, -np.inf, size))
+        track.hold(stamp, place_in_box(camera, box, rig.floor_height, size, None), {index})
+    return new

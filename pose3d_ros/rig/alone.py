@@ -1,0 +1,66 @@
+"""One camera holds the world: its tilt, its height and, from a level floor, its lens."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pose3d_ros.lens import Lens
+from pose3d_ros.lifting.sightings import Sightings
+from pose3d_ros.rig.cameras import Rig, Trust
+from pose3d_ros.rig.floor import Floor, Gravity, find_floor
+from pose3d_ros.rig.samples import collect, spread_over
+from pose3d_ros.rig.scale import Scale
+from pose3d_ros.skeleton import TYPICAL_HEIGHT
+
+_SAMPLES = 200
+_FOCAL_SPREAD = 0.35
+"""Of the logarithm, around a typical lens."""
+_FOCALS = np.exp(np.linspace(-2, 2, 15) * _FOCAL_SPREAD)
+_MOST_WORTH = 8
+"""Errors in up and in the lifts' depths are shared by all samples, so more don't help."""
+_MIN_ROWS = 20
+_SIZES = (0.55, 1.3)
+"""Of people, over the typical, that a given camera height can be taken to mean."""
+
+
+def solve_alone(rig: Rig, sightings: Sightings, scale: Scale, gravity: Gravity | None = None) -> Rig:
+    """The first camera that sees someone, or the one that holds the world already."""
+    seeing = np.bincount(sightings.camera, minlength=len(rig.cameras)) > 0
+    anchor = int(np.argmax(seeing * (1 + rig.fixed)))
+    for index, camera in enumerate(rig.cameras):
+        rig = rig.with_camera(
+            index, trust=Trust.PROVISIONAL if index == anchor else min(camera.trust, Trust.LOOSE)
+        )
+    own, lens = sightings[sightings.camera == anchor], rig.cameras[anchor].lens
+    groups = spread_over([[row] for row in range(len(own))], _SAMPLES)
+    guess, size = Lens.guess(lens.size), (scale.height or TYPICAL_HEIGHT) / TYPICAL_HEIGHT
+    novelty = collect(own, rig, groups).novelty
+
+    def attempt(candidate: Lens) -> tuple[float, Rig, Floor]:
+        trial = rig.with_camera(anchor, lens=candidate)
+        refocused = own.refocused(trial.focals)
+        samples = collect(replace(refocused, pose=refocused.pose * size), trial, groups, novelty=novelty)
+        floor = find_floor(trial, samples, samples.joints, False, gravity)
+        evidence = 0.0 if floor.is_guess else min(1.0, _MOST_WORTH / samples.worth.sum())
+        prior = (np.log(candidate.focal[0] / guess.focal[0]) / _FOCAL_SPREAD) ** 2
+        return evidence * floor.misfit + prior, trial, floor
+
+    settled = lens.measured or len(own) < _MIN_ROWS or seeing.sum() > 1
+    lenses = [Lens.estimated(lens.size, float(f), guess.centre, 0.0) for f in guess.focal[0] * _FOCALS]
+    _, rig, floor = min(map(attempt, [lens] if settled else lenses), key=lambda tried: tried[0])
+    rig = replace(
+        floor.under(rig),
+        scale_source="given height" if scale.height else Rig.scale_source,
+        advice="let two cameras see you at once" if len(rig.cameras) > 1 else "",
+        body_size=size,
+    )
+    if not scale.camera_height or anchor:
+        return rig
+    # With feet on the floor, the height says how large people are. Without, only where it is.
+    ratio = 1.0 if floor.is_guess else scale.camera_height / max(rig.positions[0, 2], 1e-3)
+    return replace(
+        rig.with_camera(0, position=np.array([0.0, 0.0, scale.camera_height])),
+        floor_is_guess=False,
+        body_size=float(np.clip(size * ratio, *_SIZES)),
+        scale_source=rig.scale_source if floor.is_guess else "camera height",
+    )
