@@ -39,7 +39,9 @@ def agreement_of(
         rows = np.flatnonzero(witnesses.camera == camera)
         if (matched := rows[shared[rows]]).size:
             row = matched[offsets[matched].argmin()]
-            found.offsets[camera], found.weights[camera] = offsets[row], weights[row]
+            rigid = offsets[row] < _SAME_POSE or _shift_to_a_body(witnesses[[row]], joints) < np.inf
+            found.offsets[camera] = offsets[row]
+            found.weights[camera] = weights[row] * (1 if rigid else _STRANGER)
             continue
         own = members[:, rows].any(1)
         should_see = rig.cameras[camera].project(centres[~own & (views > 0)])[1].any()

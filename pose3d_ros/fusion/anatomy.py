@@ -65,7 +65,9 @@ def posture(joints: Array) -> Posture:
     thighs, shins = joints[HIPS] - joints[KNEES], joints[KNEES] - joints[ANKLES]
     # The hips' height over the feet, as a share of the leg.
     height = float((reach[:, 2] / (norm(thighs) + norm(shins) + 1e-9)).max())
-    if abs(trunk) < 0.45 and height < 0.35:
+    # Someone who bends over, on their feet or on a chair, is folded at the hips.
+    stretched = unit(neck(joints) - pelvis(joints)) @ unit(reach.mean(0)) > 0.7
+    if abs(trunk) < 0.45 and height < (0.65 if stretched else 0.35):
         return Posture.LAYING
     if height > 0.8:
         return Posture.STANDING if trunk > 0.3 else Posture.OTHER

@@ -9,6 +9,7 @@ import numpy as np
 from pose3d_ros.boxes import clipped, keypoint_box
 from pose3d_ros.fusion.agreement import agreement_of
 from pose3d_ros.fusion.association import adrift, assign_tracks, echoes, group_views
+from pose3d_ros.fusion.holding import owners
 from pose3d_ros.fusion.keeping import keep
 from pose3d_ros.fusion.tracks import Person, Track
 from pose3d_ros.fusion.triangulation import Bodies, centre_information, fuse
@@ -17,13 +18,13 @@ from pose3d_ros.lifting.sightings import Sightings
 from pose3d_ros.rig.cameras import Rig, Trust
 from pose3d_ros.rig.health import Agreement
 from pose3d_ros.rig.witnesses import Witnesses, witnesses_of
-from pose3d_ros.skeleton import ANKLE_HEIGHT, ANKLES, BONES, Array, swap_sides
+from pose3d_ros.skeleton import ANKLE_HEIGHT, ANKLES, BONES, JOINTS, Array, neck, pelvis, swap_sides
 
 _MEMORY = 2.0
 """Seconds for which someone out of sight keeps their id."""
 _COAST = 0.1
 """Seconds for which they are still reported."""
-_PROBATION = 0.1
+_PROBATION = 0.35
 """Seconds for which a newcomer whom only one of several cameras sees must last."""
 _AGREED = 0.1
 """Metres within which a camera is taken to agree with the others."""
@@ -31,7 +32,9 @@ _DEPTH_SMOOTHING = 0.12
 _TOLERANCE = 0.15
 _SIZES = (0.5, 1.3)
 _REFUTED = 0.25
-"""Metres. A known person's lone view that sinks this far under the floor is a misreading."""
+"""Metres. A known person's lone view that sinks this far at once is a misreading."""
+_LOWEST_HEAD = 0.68
+"""Metres: the eyes of someone who sits slumped on the floor."""
 
 
 @dataclass(frozen=True)
@@ -122,35 +125,41 @@ class Fuser:
         offsets[used] = bodies.offsets
         agreement = agreement_of(rig, witnesses, members, centres, offsets, bodies.joints[crossing])
 
-        people, agreeing = [], []
+        read, agreeing = [], []
         for index, track in enumerate(tracks):
             rows = np.flatnonzero(members[kept[index]])
             cameras, joints = sightings.camera[rows].tolist(), bodies.joints[index]
             self._claim(track, dict(zip(cameras, sightings.tracklet[rows].tolist(), strict=True)))
             track.covariance = covariances[kept[index]]
-            if not crossing[index] and (sunk := rig.floor - joints[:, 2].min()) > 0:
-                if track.id and len(rows) == 1 and _is_refuted(joints, sunk, track):
-                    box = clipped(keypoint_box(sightings.keypoints[rows[0]], 0.1), rig.cameras[cameras[0]].lens.size)
-                    boxes[cameras[0]] = np.vstack([boxes.get(cameras[0], np.zeros((0, 4))), box])
-                    continue
-                # The least likely move that brings them up: along the line of sight, if it is steep.
-                joints = joints + track.covariance[2] * (sunk / track.covariance[2, 2])
+            sunk = 0.0 if crossing[index] else max(rig.floor - joints[:, 2].min(), 0.0)
+            if track.id and track.last_read is not None and len(rows) == 1 and _is_refuted(joints, sunk, track, rig):
+                box = clipped(keypoint_box(sightings.keypoints[rows[0]], 0.1), rig.cameras[cameras[0]].lens.size)
+                boxes[cameras[0]] = np.vstack([boxes.get(cameras[0], np.zeros((0, 4))), box])
+                continue
+            # The likeliest move that brings them up: along the line of sight, if that is steep.
+            joints, track.sunk = joints + track.covariance[2] * (sunk / track.covariance[2, 2]), sunk
             self._learn(track, witnesses, rows, bodies, index, rig, elapsed)
             track.observe(stamp, joints, bodies.spread[index], self.smooth)
             track.confidence = confidence_of(bodies.spread[index]) * (rig.trusts[cameras[0]] > Trust.UNPLACED)
             track.cameras = set(cameras)
-            alone = len(rows) == 1 and (rig.trusts > Trust.UNPLACED).sum() > 1
-            # A camera that matches nobody may have moved, and then sees a known person elsewhere.
-            doubtful = stamp - track.born < _PROBATION or agreement.offsets[cameras[0]] > _AGREED
-            only = index == len(tracks) - 1 and not people
-            if track.id is None and (only or not (alone and doubtful)):
+            track.keypoints = dict(zip(cameras, sightings.keypoints[rows], strict=True))
+            read.append((track, "triangulated" if crossing[index] else "merged" if len(rows) > 1 else "lifted"))
+            agreeing.append(sightings.tracklet[rows[~groups.swapped[rows].any(-1)]].tolist())
+        for track, _ in sorted(read, key=lambda each: -len(each[0].cameras)):
+            if track.id is None and self._is_new(track, rig, agreement, stamp):
                 track.id = next(self.ids)
-            if track.id is not None:
-                source = "triangulated" if crossing[index] else "merged" if len(rows) > 1 else "lifted"
-                keypoints = dict(zip(cameras, sightings.keypoints[rows], strict=True))
-                people.append(_person(track, track.joints, source, keypoints, rig))
-                agreeing.append(sightings.tracklet[rows[~groups.swapped[rows].any(-1)]].tolist())
-        return Fused(people, agreement, agreeing)
+        people = [_person(t, t.joints, source, t.keypoints, rig) for t, source in read if t.id]
+        return Fused(people, agreement, [each for each, (t, _) in zip(agreeing, read, strict=True) if t.id])
+
+    def _is_new(self, track: Track, rig: Rig, agreement: Agreement, stamp: float) -> bool:
+        """Someone whom only one of several cameras sees may be a known person, seen wrongly."""
+        known = [t for t in self.tracks if t.id and t.present_at == stamp]
+        if len(track.cameras) > 1 or (rig.trusts > Trust.UNPLACED).sum() < 2 or not known:
+            return True
+        ((index, keypoints),) = track.keypoints.items()
+        missed = np.array([t.joints for t in known if index not in t.cameras]).reshape(-1, JOINTS, 3)
+        covered = owners(rig.cameras[index], keypoint_box(keypoints, 0.1)[None], missed)
+        return not (covered or stamp - track.born < _PROBATION or agreement.offsets[index] > _AGREED)
 
     def _solve(
         self, witnesses: Witnesses, members: Array, tracks: list[Track], stamp: float
@@ -230,6 +239,8 @@ def _person(track: Track, joints: Array, source: str, keypoints: dict[int, Array
     return Person(track.id, joints, track.confidence, track.velocity, source, keypoints)
 
 
-def _is_refuted(joints: Array, sunk: float, track: Track) -> bool:
-    """Someone who stands and seems to sink is only smaller, and so nearer, than was thought."""
-    return bool(sunk > _REFUTED and np.ptp(joints[:, 2]) < 1.2 * track.size)
+def _is_refuted(joints: Array, sunk: float, track: Track, rig: Rig) -> bool:
+    """Whether a lone view's pose can't be: suddenly under the floor, or upright with no room."""
+    upright = unit(neck(joints) - pelvis(joints))[2] > 0.5
+    cramped = joints[:, 2].max() + track.sunk - rig.floor < _LOWEST_HEAD * track.size
+    return bool(sunk > track.sunk + _REFUTED or (upright and cramped))

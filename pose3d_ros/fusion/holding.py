@@ -27,17 +27,17 @@ _POSTURES = np.concatenate(
 )
 _RAISED = np.repeat([0.0, _SEAT], [20, 12])
 _RARITY = np.repeat([0.0, 1.0, 2.0, 4.0], [4, 4, 12, 12])
-"""Each posture's cost, in squared standard deviations like all costs here."""
-_CHANGE = 3.0
-"""The cost of any posture but the last known one."""
+"""Each posture's cost for a stranger, in squared standard deviations like all costs here."""
+_CHANGE, _ON_A_BED, _DROP = 0.5, 1.5, 0.7
+"""For someone known: any new posture; a raised one; and metres by which their head may drop."""
 
 # Metres by which a body's outline may pass the box's edge, and by which it may fall short of it.
 # Furniture hides legs and sides, and shadows widen a box; but nothing hides only a head.
 _PAST = {"top": 0.12, "side": 0.35, "bottom": 0.6}
 _SHORT = {"top": 0.2, "side": 0.25, "bottom": 0.2}
-_WANDER = 0.6
+_WANDER = 0.45
 """Metres that someone may have moved since they were last read."""
-_STEPS = np.linspace(-2, 2, 9) * _WANDER
+_STEPS = np.linspace(-3, 3, 11) * _WANDER
 _ANY_DISTANCE = np.geomspace(0.7, 15, 24)
 _IN_VIEW = 0.7
 """The share of its joints that must be in the image for a box to show a new posture."""
@@ -72,8 +72,9 @@ def place_in_box(
         places, moves = origin + _ANY_DISTANCE[:, None] * bearing, np.zeros(len(_ANY_DISTANCE))
     else:
         was = last[BODY].mean(0) * [1, 1, 0]
+        drops = (last[:, 2].max() - poses[..., 2].max(-1)) / _DROP
         poses = np.concatenate([[last - was], poses[: len(poses) * may_change]])
-        costs = np.append(0, _CHANGE + costs)[: len(poses)]
+        costs = np.append(0, _CHANGE + _ON_A_BED * (_RAISED > 0) + drops**2)[: len(poses)]
         places = origin + np.maximum(norm(was - origin) + _STEPS, 0)[:, None] * bearing
         places = np.vstack([was, places])
         moves = (norm(places - was) / _WANDER) ** 2

@@ -4,23 +4,20 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pose3d_ros.boxes import clipped, share_inside
-from pose3d_ros.fusion.holding import outlines, owners, place_in_box
+from pose3d_ros.fusion.holding import owners, place_in_box
 from pose3d_ros.fusion.tracks import Track
 from pose3d_ros.rig.cameras import Rig, Trust
 from pose3d_ros.skeleton import Array
 
 _SETTLING = 0.2
 """Seconds for which someone who can't be read surely keeps their posture."""
-_EXPLAINED = 0.05
-"""A box of which more lies on a published person may be theirs."""
 
 
 def keep(tracks: list[Track], boxes: Mapping[int, Array], rig: Rig, stamp: float, size: float) -> list[Track]:
     """Hold the tracks that `boxes` vouch for, or that no working camera could see leave.
 
-    `boxes` has an entry (H, 4) for each working camera. Returns new tracks for those in boxes that
-    nobody explains.
+    `boxes` has an entry (H, 4) for each working camera. If that leaves nobody, the boxes that are
+    no known person's are returned as new tracks.
     """
     strangers = []
     for index in sorted(boxes, key=lambda c: -rig.trusts[c]):
@@ -42,14 +39,12 @@ def keep(tracks: list[Track], boxes: Mapping[int, Array], rig: Rig, stamp: float
             if not any(rig.fixed[c] and rig.cameras[c].project(track.centre)[1] for c in boxes):
                 track.hold(stamp, track.joints, track.cameras)
 
-    new: list[Track] = []
+    if any(track.id and track.present_at == stamp for track in tracks):
+        return []
+    # Boxes can't be matched between cameras, so only one camera's become people.
+    new = []
     for index, box in strangers:
-        camera = rig.cameras[index]
-        present = np.array([t.joints for t in (*tracks, *new) if t.present_at == stamp])
-        if len(present):
-            shown = clipped(outlines(camera, present), camera.lens.size)
-            if not rig.fixed[index] or share_inside(box, shown).max() > _EXPLAINED:
-                continue
-        new.append(track := Track(stamp, -np.inf, size))
-        track.hold(stamp, place_in_box(camera, box, rig.floor_height, size, None), {index})
+        if index == strangers[0][0]:
+            new.append(track := Track(stamp, -np.inf, size))
+            track.hold(stamp, place_in_box(rig.cameras[index], box, rig.floor_height, size, None), {index})
     return new

@@ -57,7 +57,10 @@ class Track:
     """When they were last read or held."""
     cameras: set[int] = field(default_factory=set)
     """Those that then saw them."""
+    keypoints: dict[int, Array] = field(default_factory=dict)
     last_read: Array | None = None
+    sunk: float = 0.0
+    """Metres by which their last lift lay under the floor, as a child's does."""
     _size_evidence: float = 0.0
     _segments: Array = field(default_factory=TYPICAL_LENGTHS.copy)
     _segment_evidence: Array = field(default_factory=lambda: np.zeros(len(TYPICAL_LENGTHS)))

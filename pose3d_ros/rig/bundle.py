@@ -18,7 +18,7 @@ from pose3d_ros.geometry import (
     weighted_mean,
 )
 from pose3d_ros.lens import K2_PER_K1_SQUARED, Lens
-from pose3d_ros.rig.cameras import Rig, Trust
+from pose3d_ros.rig.cameras import Rig
 from pose3d_ros.rig.samples import Samples
 from pose3d_ros.rig.witnesses import RAY_NOISE
 from pose3d_ros.skeleton import BODY, BONE_SEGMENT, BONE_SLACK, BONES, NOSE, TYPICAL_LENGTHS, Array
@@ -40,7 +40,7 @@ _KNEE = 2.0
 
 # Standard deviations of the priors; the principal point's is in longer sides of the image.
 _FREE = np.array([*[1.0] * 3, *[10.0] * 3, 0.35, 0.16, 0.01, 0.01, 0.03])
-_LOCKED = np.array([*[0.008] * 3, *[0.04] * 3, 0.015, 0.02, 0.004, 0.004, 0.03])
+_LOADED = np.array([*[0.008] * 3, *[0.04] * 3, 0.015, 0.02, 0.004, 0.004, 0.03])
 _FROZEN = 1e-6
 _MEDIAN_SQUARE = 1.2
 """Of a residual in standard deviations, with a detector's tails."""
@@ -140,11 +140,7 @@ class _Problem:
                 camera.delay,
             )
             self.prior[index] = self.values[index]
-            spread[index] = _FREE
-            if camera.trust == Trust.LOCKED:
-                # What was locked on little evidence may still move; a loaded camera hardly does.
-                leeway = np.nan_to_num(camera.uncertainty, posinf=0) / _LOCKED[0]
-                spread[index] = np.minimum(_LOCKED * max(leeway, 1), _FREE)
+            spread[index] = _LOADED if camera.is_loaded else _FREE
             if abs(camera.delay) < SMALL_DELAY:
                 self.prior[index, DELAY] = 0
             spread[index, CENTRE] *= max(lens.size)
@@ -153,7 +149,7 @@ class _Problem:
                     lens.rays(self.pixels[:, index])[..., :2] * lens.focal[0] + lens.centre
                 )
                 spread[index, LOG_FOCAL:DELAY] = _FROZEN
-            elif camera.trust != Trust.LOCKED:
+            elif not camera.is_loaded:
                 self.prior[index, LOG_FOCAL:DELAY] = np.log(guess.focal[0]), _TYPICAL_K1, *guess.centre
         spread[slice(None) if fixed_poses else anchor, :LOG_FOCAL] = _FROZEN
         spread[anchor if timing else slice(None), DELAY] = _FROZEN

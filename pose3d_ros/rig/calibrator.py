@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -51,6 +52,7 @@ class Calibrator:
     ) -> None:
         """Cameras that come locked are used at once, but count as locked only once they agree."""
         self.unproven = rig.trusts == Trust.LOCKED
+        rig = replace(rig, cameras=tuple(replace(c, uncertainty=np.inf) for c in rig.cameras))
         self.rig, self._scale, self._timeline, self._executor = rig, scale, timeline, executor
         self._refine, self._patience = True, _UNLOCKED_PERIOD
         self.world_changes = 0

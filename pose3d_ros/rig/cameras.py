@@ -49,6 +49,11 @@ class Camera:
     """Metres at the person: the median miss of its rays in the last solve."""
 
     @property
+    def is_loaded(self) -> bool:
+        """Whether it was locked on evidence that is gone, so that little of the new may move it."""
+        return self.trust == Trust.LOCKED and self.uncertainty == np.inf
+
+    @property
     def translation(self) -> Array:
         """t in x_camera = R x_world + t."""
         return -self.R_camera_world @ self.position

@@ -7,7 +7,7 @@ import numpy as np
 from pose3d_ros.geometry import cauchy_weight, dot, norm, unit, weighted_mean
 from pose3d_ros.rig.cameras import Rig
 from pose3d_ros.rig.samples import Samples
-from pose3d_ros.skeleton import ANKLE_HEIGHT, ANKLES, HIPS, KNEES, Array, neck, pelvis
+from pose3d_ros.skeleton import ANKLE_HEIGHT, ANKLES, BODY, HIPS, KNEES, Array, neck, pelvis
 
 # For each cue: how far one sample is off, and how far all are off together, in radians.
 _LIFTER_NOISE, _LIFTER_BIAS = np.radians([7.0, 3.0])
@@ -24,8 +24,8 @@ _DOUBTFUL_LIFTER = np.radians(12.0)
 _FOOT_CONFIDENCE = 0.4
 _FEET_SHARE = 0.15
 """Of the evidence, in which both feet must be seen for the floor to be more than a guess."""
-_ON_FEET = 0.5
-"""The least height of the hips over the lower ankle, in metres, at which feet bear weight."""
+_STANDING = 1.05
+"""Metres from the ankles up to the neck, over which a typical body stands."""
 
 
 @dataclass(frozen=True)
@@ -62,13 +62,16 @@ def find_floor(
     A single camera's lifts know their depth too poorly for the feet to tilt the floor.
     """
     worth, given = samples.worth, gravity if gravity and rig.fixed[gravity.camera] else None
-    pull = given.up @ rig.rotations[given.camera] if given else _likeliest_up(rig, samples.up, worth)
+    # Those who lie or crouch, and doubtful readings, are lifted far less well.
+    clarity = samples.confidence[..., BODY].sum((1, 2)) / np.maximum((samples.confidence[..., BODY] > 0).sum((1, 2)), 1)
+    reliance = clarity**4 * np.where(dot(neck(joints) - joints[:, ANKLES].mean(1), samples.up) > _STANDING, 1, 0.1)
+    reliance /= reliance.max()
+    pull = given.up @ rig.rotations[given.camera] if given else _likeliest_up(rig, samples.up, worth * reliance)
     up = unit(pull)
     views = (samples.confidence[:, :, ANKLES] > _FOOT_CONFIDENCE).sum(1).min(-1)
     is_guess = bool(worth @ (views > triangulated) < _FEET_SHARE * worth.sum())
     feet = joints[np.arange(len(joints)), np.array(ANKLES)[(joints[:, ANKLES] @ up).argmin(1)]]
-    # Those who lie or crouch are lifted far less well, so they count only if nobody stands.
-    support = worth * (is_guess | (views > triangulated)) * np.where((pelvis(joints) - feet) @ up > _ON_FEET, 1, 0.02)
+    support = worth * reliance * (is_guess | (views > triangulated))
 
     tilts = triangulated and not is_guess and not given
     if tilts:

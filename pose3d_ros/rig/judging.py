@@ -49,6 +49,7 @@ def judge(adjusted: Adjusted, samples: Samples, agreement: Array) -> Rig:
         if trust != Trust.LOCKED:
             usable = residual < _USABLE_MISS and agreement[index] > _USABLE_AGREEMENT
             trust = Trust.LOCKED if determined else Trust.PROVISIONAL if usable else Trust.LOOSE
+        uncertainty = np.inf if rig.cameras[index].is_loaded else uncertainty
         rig = rig.with_camera(index, trust=trust, uncertainty=uncertainty, residual=residual)
     if (rig.trusts == Trust.LOCKED).sum() == 1:
         rig = rig.with_camera(int(rig.trusts.argmax()), trust=Trust.PROVISIONAL)

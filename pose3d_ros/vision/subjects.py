@@ -20,11 +20,11 @@ from pose3d_ros.vision.locking import PLAUSIBLE, body_box, lock_on, quality
 # A newcomer's log odds of being a person are a sum: each finder's, the pose's, and the motion's.
 _FINDER_LIMIT = 2.0
 """Either way; a finder that draws no box at all says the least."""
-_EVEN_SHARPNESS, _PER_SHARPNESS, _UNREADABLE = 0.5, 12.0, -3.0
+_EVEN_SHARPNESS, _PER_SHARPNESS, _UNREADABLE = 0.5, 12.0, -2.7
 """Locks on chairs reach about the first."""
 _MOVED = 1.5
 _BEYOND_DOUBT = 0.7
-"""Under this, either way, the second opinion decides."""
+"""Under this, either way, the second opinion is asked. If doubt remains, it is a person."""
 
 _FAINT = 0.33
 """The least sharpness of a pose that is passed on."""
@@ -52,8 +52,8 @@ class Subject:
     """A person, or something that has been taken for one."""
 
     box: Array
-    picture: Array
-    """The background's picture when they were last vouched for, or judged to be nobody."""
+    vouched: tuple[Array, Array]
+    """Their box and the whole picture, when a finder or a sharp pose last spoke of them."""
     supported_at: float
     """When anything last said that they are there."""
     reading: Reading | None = None
@@ -106,7 +106,8 @@ class Subjects:
                 blob = background.blob(each.box, others, 2 * _MARGIN)
                 stands_out = background.area_of(blob) > _LEAST_BULK * max(each.bulk, area(each.box))
                 each.box = background.box_of(blob) if stands_out else each.box
-            if stands_out or (background.unknown_share(each.box) > 0.5 and self._is_unchanged(each)):
+            stays = background.unknown_share(each.box) > 0.5 and self._is_unchanged(each)
+            if (stands_out or stays) and not self._is_hidden(each):
                 each.supported_at, each.misses = self.stamp, 0
 
     def unexplained_motion(self) -> Array:
@@ -143,11 +144,12 @@ class Subjects:
             taken.append(reading)
             box = body_box(reading, self.size)
             if subject is None:
-                subject = self._unread_at(box) or self._take_on(Subject(box, self.background.picture, self.stamp))
+                subject = self._unread_at(box) or self._take_on(Subject(box, (box, self.background.picture), self.stamp))
+            moved = 1 - overlap(box, subject.box)
+            subject.reading, subject.read_at, subject.box = reading, self.stamp, box
             if reading.sharpness > SURE:
                 self._vouch(subject)
-                self._turns[reading.next_crop.turn] += 1 - overlap(box, subject.box)
-            subject.reading, subject.read_at, subject.box = reading, self.stamp, box
+                self._turns[reading.next_crop.turn] += moved
         self.people = [each for each in self.people if not self._has_left(each)][:MAX_PEOPLE]
 
     def view(self) -> View:
@@ -177,6 +179,8 @@ class Subjects:
             if each in asked:
                 self.doubtful.remove(each)
                 self._judge(each, each.odds + max(min(odds[0], _FINDER_LIMIT), -_FINDER_LIMIT), True)
+            elif box is not None and self._is_hidden(each):
+                self._relock(read, search, each, box)
             elif box is not None and odds[0] + _FINDER_LIMIT * self.background.unknown_share(each.box) > 0:
                 self._vouch(each)
                 self._relock(read, search, each, box)
@@ -201,18 +205,17 @@ class Subjects:
         if prior < -_BEYOND_DOUBT:
             return
         reading = lock_on(read, search.image, box, search.turn)
-        subject = Subject(box, background.picture, self.stamp, reading, odds=odds)
+        subject = Subject(box, (box, background.picture), self.stamp, reading, odds=odds)
         if reading is None:
             return self._judge(subject, prior + _UNREADABLE, final)
-        if any(each.reading and self._is_read(each) and _same_pose(reading, each.reading) for each in self.people):
+        if self._is_known(reading, subject):
             return self._things.append(subject)
         return self._judge(subject, prior + _PER_SHARPNESS * (quality(reading, box, self.size) - _EVEN_SHARPNESS), final)
 
     def _judge(self, subject: Subject, odds: float, final: bool) -> None:
-        doubt = 0.0 if final else _BEYOND_DOUBT
-        if odds >= doubt:
+        if odds > (-_BEYOND_DOUBT if final else _BEYOND_DOUBT):
             self._take_on(subject)
-        elif odds > -doubt:
+        elif odds > -_BEYOND_DOUBT:
             subject.odds = odds
             self.doubtful = [*self.doubtful, subject][-MAX_PEOPLE:]
         else:
@@ -236,7 +239,7 @@ class Subjects:
         if present > (SURE + PLAUSIBLE) / 2:
             return
         reading = lock_on(read, search.image, box, search.turn)
-        if reading and quality(reading, box, self.size) > present + 0.05:
+        if reading and quality(reading, box, self.size) > present + 0.05 and not self._is_known(reading, subject):
             subject.reading, subject.read_at, subject.box = reading, self._previous, box
         elif not is_read:
             subject.box = box
@@ -245,26 +248,37 @@ class Subjects:
 
     def _vouch(self, subject: Subject) -> None:
         subject.supported_at, subject.misses = self.stamp, 0
-        subject.picture = self.background.picture
+        subject.vouched = subject.box, self.background.picture
         if subject.reading and subject.reading.sharpness > SURE and self._is_read(subject):
             subject.relock_wait, subject.relock_at = _RELOCK_WAITS[0], min(subject.relock_at, self.stamp + _RELOCK_WAITS[0])
 
     def _has_left(self, subject: Subject) -> bool:
         if subject.read_at == self.stamp:
             return subject.misses >= _MISSES and self.stamp - subject.supported_at > _PATIENCE
-        hidden = any(share_inside(subject.box, e.box) > 0.5 for e in self.people if e.read_at == self.stamp)
         at_edge = (grown(subject.box, 0.02) != clipped(grown(subject.box, 0.02), self.size)).any()
         seen_empty = self.background.unknown_share(subject.box) < 0.5
         # The more reason there is to think them gone, the sooner they go.
         patience = _PATIENCE * 2 ** (1 - bool(subject.misses or seen_empty) - bool(at_edge and seen_empty))
-        patience = _HIDDEN_PATIENCE if hidden else patience
+        patience = _HIDDEN_PATIENCE if self._is_hidden(subject) else patience
         return self.stamp - subject.supported_at > patience
 
     def _is_read(self, subject: Subject) -> bool:
         return subject.read_at in (self._previous, self.stamp)
 
+    def _is_known(self, reading: Reading, but: Subject) -> bool:
+        others = (e.reading for e in self.people if e is not but and self._is_read(e))
+        return any(other and _same_pose(reading, other) for other in others)
+
+    def _is_hidden(self, subject: Subject) -> bool:
+        """Whatever speaks for someone who overlaps a person in plain view may be that person."""
+        return not self._is_read(subject) and any(
+            max(share_inside(subject.box, e.box), share_inside(e.box, subject.box)) > 0.5
+            for e in self.people
+            if self._is_read(e)
+        )
+
     def _is_unchanged(self, subject: Subject) -> bool:
-        return self.background.changed_share(subject.box, subject.picture) < _UNCHANGED
+        return self.background.changed_share(*subject.vouched) < _UNCHANGED
 
     def _unread_at(self, box: Array) -> Subject | None:
         return next((e for e in self.people if e.read_at != self.stamp and overlap(e.box, box) > _SAME_BOX), None)
