@@ -27,10 +27,12 @@ def rig_report(result, rig, published):
     parts = []
     if published is not None:
         errors = pair_errors(result.R, published)
-        parts.append(f"pairs off by {errors.max():.1f}° ({errors[1:, 1:].max():.1f}° without the first)")
+        parts.append(
+            f"pairs off by {errors.max():.1f}° ({errors[1:, 1:].max():.1f}° without the first)"
+        )
     first = int(result.locked.argmax())
-    since = f"from {result.stamps[first] - result.stamps[0]:.1f} s, in {result.locked[first:].mean():.0%}"
-    parts.append(f"locked {since}" if result.locked.any() else "never locked")
+    since, share = result.stamps[first] - result.stamps[0], result.locked[first:].mean()
+    parts.append(f"locked from {since:.1f} s, in {share:.0%}" if share else "never locked")
     return [*parts, f"clocks within {np.ptp(rig.delays):.2f} s"]
 
 
@@ -60,7 +62,9 @@ def main():
     parser.add_argument("folder", type=Path, help=clips_in.__doc__)
     parser.add_argument("--only", nargs="+", default=[""], help="parts of recordings' names")
     parser.add_argument("--forms", nargs="+", choices=FORMS, default=["plain"])
-    parser.add_argument("--modes", nargs="+", choices=["offline", "live"], default=["offline", "live"])
+    parser.add_argument(
+        "--modes", nargs="+", choices=["offline", "live"], default=["offline", "live"]
+    )
     parser.add_argument("--stays", action="store_true", help="print when each id comes and goes")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for keypoints and results")
     parser.add_argument("--draw", action="store_true", help="also keep a video of each result")
@@ -84,7 +88,9 @@ def keep(folder, recording, result, draw):
     result.save(folder / "result.npz")
     if draw:
         views = view_pictures(recording.views(), recording.frames)
-        write_movie(folder / "result.mp4", result_pictures(views, result, recording.rig), result.stamps)
+        write_movie(
+            folder / "result.mp4", result_pictures(views, result, recording.rig), result.stamps
+        )
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import av
 import numpy as np
@@ -51,7 +50,9 @@ def _filtered(video, name, filters):
     if target.exists():
         return target
     with av.open(str(video)) as source, atomic_path(target) as path, av.open(path, "w") as out:
-        stream = out.add_stream("h264", source.streams.video[0].average_rate, {"preset": "ultrafast", "crf": "16"})
+        stream = out.add_stream(
+            "h264", source.streams.video[0].average_rate, {"preset": "ultrafast", "crf": "16"}
+        )
         images = (frame.to_ndarray(format="rgb24") for frame in source.decode(video=0))
         for image in filters(images):
             if not stream.codec_context.is_open:
@@ -77,7 +78,11 @@ def forms_of(clip, form):
     elif form in FILTERS:
         videos = [_filtered(video, form, FILTERS[form]) for video in clip.videos]
         flipped = known and form == "mirrored"
-        yield Clip(f"{clip.name}, {form}", videos, MIRROR_X @ clip.rotations @ MIRROR_X if flipped else clip.rotations)
+        yield Clip(
+            f"{clip.name}, {form}",
+            videos,
+            MIRROR_X @ clip.rotations @ MIRROR_X if flipped else clip.rotations,
+        )
     elif len(clip.videos) > 2:
         for left_out, video in enumerate(clip.videos):
             yield replace(

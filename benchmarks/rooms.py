@@ -12,9 +12,10 @@ from pose3d_ros.pipeline import Pipeline
 from pose3d_ros.results.result_file import Recorder
 from pose3d_ros.rig.cameras import Trust
 from pose3d_ros.skeleton import pelvis
+from pose3d_ros.training.faults import faulty_room
 from pose3d_ros.training.motion import RATE, load_clips
 from pose3d_ros.training.rooms import observe, random_people, random_rig
-from pose3d_ros.training.scoring import rotation_errors, score
+from pose3d_ros.training.scoring import lock_error, score, sees_someone
 from pose3d_ros.training.walks import walking
 
 WRONG_LOCK_DEGREES = 3.0
@@ -92,8 +93,7 @@ def first_lock(room):
     pipeline = pipeline_for(room)
     for result in map(pipeline.lift, room.view_sets()):
         if result.locked:
-            placed = result.rig.trusts == Trust.LOCKED
-            error = rotation_errors(result.rig.rotations[placed], room.rig.rotations[placed]).max()
+            error = lock_error(result.rig, room.rig)
             return {
                 "locked": 1,
                 "seconds": result.stamp,
@@ -144,6 +144,20 @@ def bump(rng, clips):
     }
 
 
+def faulty(rng, clips):
+    rig, sets = faulty_room(rng, walking(clips), 12)
+    results = list(map(Pipeline([camera.name for camera in rig.cameras]).lift, sets))
+    errors = [lock_error(result.rig, rig) for result in results if result.locked]
+    return {
+        "blind sets": sum(sees_someone(result) and not result.people for result in results),
+        "locked": bool(errors),
+        "lock lost": bool(errors) and not results[-1].locked,
+        "worst rotation while locked °": max(errors, default=np.nan),
+        "wrong": max(errors, default=0) > WRONG_LOCK_DEGREES,
+        "offset invented": max(np.ptp(result.rig.delays) for result in results) > 0.1,
+    }
+
+
 SCENES = {
     "four": (four_cameras, 12),
     "four-live": (lambda rng, clips: four_cameras(rng, clips, live=True), 6),
@@ -153,6 +167,7 @@ SCENES = {
     "walking": (lock_walking, 60),
     "staying": (lock_staying, 40),
     "bump": (bump, 8),
+    "faulty": (faulty, 500),
 }
 
 

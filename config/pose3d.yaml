@@ -15,6 +15,7 @@
 
     height: 0.0                # metres, of the person seen most; 0 assumes a typical body
     camera_distance: 0.0       # metres between the first two cameras; 0 if unknown
+    camera_height: 0.0         # metres from the floor to the first camera; 0 if unknown
     deadline: 0.05             # seconds that a frame set waits for a camera
 
     world_frame: pose3d_world

@@ -20,6 +20,7 @@ PARAMETERS = {
     "stage": (str, "all; detect beside the cameras; fuse on the one machine that joins them"),
     "site": (str, "The name under which this place's rig and lifter are kept"),
     "height": (float, "Metres, of the person seen most"),
+    "camera_height": (float, "Metres from the floor to the first camera"),
     "rig": (str, "A rig or calibration TOML"),
     "backend": (str, "auto, tensorrt, cuda or openvino"),
     "model": (str, "auto, full or heavy"),

@@ -22,6 +22,12 @@ def clipped(box: Array, size: tuple[int, int]) -> Array:
     return np.clip(box, 0, (*size, *size))
 
 
+def within(boxes: Array, size: tuple[int, int]) -> Array:
+    """What an image holds of anyone's boxes (N, 4); empty and broken ones are left out."""
+    boxes = clipped(boxes.astype(float), size)
+    return boxes[area(boxes) > 0]
+
+
 def area(box: Array) -> Array:
     """Zero for a box whose sides have crossed."""
     return np.maximum(box[..., 2] - box[..., 0], 0) * np.maximum(box[..., 3] - box[..., 1], 0)

@@ -17,6 +17,7 @@ from pose3d_ros.lifting.timeline import Timeline
 from pose3d_ros.limits import check_camera_count
 from pose3d_ros.rig.calibrator import MOTION_WINDOW, Calibrator
 from pose3d_ros.rig.cameras import Rig
+from pose3d_ros.rig.floor import Gravity
 from pose3d_ros.rig.scale import Scale
 from pose3d_ros.skeleton import BODY, TYPICAL_HEIGHT, Array
 from pose3d_ros.views import ViewSet
@@ -53,6 +54,8 @@ class Result:
     """For each person seen, the tracklets of `lifted` that agree on them."""
     blind: bool = False
     """No camera works, so that an empty `people` doesn't mean an empty room."""
+    tilts: int = 0
+    """How often a lone camera has been tilted, so that its earlier poses say nothing of this."""
 
 
 class Pipeline:
@@ -132,18 +135,32 @@ class Pipeline:
         if not len(sightings) and len(own.sightings):
             # Whatever the clocks are thought to be, what is seen now is never withheld.
             moment = np.full(len(own.sightings), stamp)
-            sightings = replace(own.sightings, moment=moment, stamp=moment - before.delays[own.sightings.camera])
-        working = self.timeline.views_at(stamp, before.delays) | {c: v for c, v in enumerate(views.views) if v}
+            sightings = replace(
+                own.sightings, moment=moment, stamp=moment - before.delays[own.sightings.camera]
+            )
+        working = self.timeline.views_at(stamp, before.delays) | {
+            c: v for c, v in enumerate(views.views) if v
+        }
         calibrator.update(sightings, stamp, elapsed)
         rig = calibrator.rig
         if calibrator.world_changes != changes:
             self._carry_tracks(before, rig)
         if (sightings.focal != rig.focals[sightings.camera]).any():
             sightings = sightings.refocused(rig.focals)
-        fused = self.fuser.update(sightings, {c: v.held for c, v in working.items()}, rig, stamp, elapsed)
+        fused = self.fuser.update(
+            sightings, {c: v.held for c, v in working.items()}, rig, stamp, elapsed
+        )
         calibrator.check(fused.agreement, elapsed)
         self._last = Result(
-            views.stamp, fused.people if working else [], rig, calibrator.locked, views, own, fused.groups, not working
+            views.stamp,
+            fused.people if working else [],
+            rig,
+            calibrator.locked,
+            views,
+            own,
+            fused.groups,
+            not working,
+            calibrator.tilts,
         )
         return self._last
 
@@ -162,6 +179,13 @@ class Pipeline:
         rider = self.calibrator.rig.cameras[camera]
         turn = rider.R_camera_world.T @ rotation @ rider.R_camera_world
         self.fuser.carry(turn, rider.to_world(rotation @ rider.translation + shift))
+
+    def set_gravity(self, camera: int, up: Array) -> None:
+        """Up (3,) is known in this camera's frame, as from TF, and needn't be found from people."""
+        before, changes = self.calibrator.rig, self.calibrator.world_changes
+        self.calibrator.set_gravity(Gravity(camera, up))
+        if self.calibrator.world_changes != changes:
+            self._carry_tracks(before, self.calibrator.rig)
 
     def close(self) -> None:
         """Stop the detector's thread and free its networks."""

@@ -138,7 +138,7 @@ class Recording:
         for result in self.results(live):
             recorder.add(result)
             self.rig = result.rig
-        return recorder.finish() if live else recorder.finish().smoothed()
+        return recorder.finish() if live else recorder.finish().smoothed(self.rig.floor)
 
     def _restart(self) -> None:
         self.pipeline.start(self._start)

@@ -1,6 +1,7 @@
 """Puts every camera's stamps on one timeline, whatever their clocks do.
 
-Arrival times find offsets of a tenth of a second and more. The rig finds the rest from the motion.
+Arrival times group the frames into sets. They prove a clock wrong only where no transport could
+explain them; otherwise a frame keeps its own stamp, and the rig judges that by the geometry.
 """
 
 import logging
@@ -10,7 +11,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 _MIN_OFFSET = 0.08
-"""Seconds. A smaller difference may be one of transport, not of clocks."""
+"""Seconds. Frames that differ by less are grouped as their stamps say."""
+_SLOWEST_TRANSPORT = 1.0
 _JUMP = 1.0
 _MIN_SAMPLES = 3
 _SILENCE = 0.5
@@ -45,6 +47,18 @@ class Clocks:
     def offset(self, camera: int) -> float:
         """Seconds that are added to a camera's stamps."""
         return self._clocks[camera].offset
+
+    def lateness(self, camera: int) -> float:
+        """The part of `offset` that may be the transport's, so that the stamps may be true."""
+        return self._lateness(self._clocks[camera])
+
+    def _lateness(self, clock: _Clock) -> float:
+        reference = self._reference or clock
+        own, other = ((each.stamp or 0.0) - each.arrival for each in (clock, reference))
+        # No transport delivers a frame before it is taken.
+        from_the_future = own > _MIN_OFFSET / 2 > other > -_SLOWEST_TRANSPORT
+        proven = clock.unstamped or reference.unstamped or from_the_future
+        return 0.0 if proven or abs(clock.offset) > _SLOWEST_TRANSPORT else clock.offset
 
     def is_own(self, camera: int) -> bool:
         """Whether a camera's stamps are taken as they are."""
@@ -136,7 +150,8 @@ class Clocks:
             reference.offset = 0.0
         if clock.offset and not clock.unstamped and f"offset {clock.name}" not in self._said:
             self._said.add(f"offset {clock.name}")
-            _log.warning("%s: its clock is %+.2f s off; allowing for it", clock.name, -clock.offset)
+            cause = "its clock or its transport" if self._lateness(clock) else "its clock"
+            _log.warning("%s: %s is %+.2f s off; allowing for it", clock.name, cause, -clock.offset)
         return True
 
     def _support(self, clock: _Clock) -> tuple[bool, int, float]:

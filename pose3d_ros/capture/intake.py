@@ -71,7 +71,9 @@ class Intake:
         if stamp is None:
             feed.problem = "its stamps don't rise steadily"
         else:
-            self.synchroniser.add(camera, Arrival(stamp, arrival, message))
+            self.synchroniser.add(
+                camera, Arrival(stamp, arrival, message, self.clocks.lateness(camera))
+            )
 
     def decode(
         self, batch: Batch, read: Callable[[float, Any], T]
@@ -82,7 +84,7 @@ class Intake:
             if item is None:
                 continue
             try:
-                items[camera] = read(item.stamp, item.message)
+                items[camera] = read(item.stamp - item.lateness, item.message)
                 feed.used, feed.used_at, feed.problem = feed.used + 1, item.arrival, ""
             except InputError as error:
                 feed.problem = str(error)

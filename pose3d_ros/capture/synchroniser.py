@@ -17,6 +17,8 @@ class Arrival:
     stamp: float
     arrival: float
     message: Any
+    lateness: float = 0.0
+    """Seconds by which `stamp` was moved only to find the message a set."""
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,10 @@ from pose3d_ros.lifting.lifter import Lifter
 from pose3d_ros.runtime.downloads import is_present, weights_folder
 from pose3d_ros.runtime.engines import BACKENDS, Loaded, load_engine, open_backend
 from pose3d_ros.vision.crops import CROP_SIDE
-from pose3d_ros.vision.finder import finder_network
+from pose3d_ros.vision.finder import CAREFUL, QUICK
 from pose3d_ros.vision.keypoints import KeypointReader
 from pose3d_ros.vision.probe import probe_images
-from pose3d_ros.vision.weights import DETR, KEYPOINT_MODELS, chosen_model
+from pose3d_ros.vision.weights import DETR, KEYPOINT_MODELS, YOLOX, chosen_model
 
 _ROS_PACKAGES = {
     "rclpy": "the nodes need it: source your ROS 2, or run `make setup` in a checkout",
@@ -51,10 +51,14 @@ def run(options: Namespace) -> int:
     present = {d.name: is_present(d, weights_folder()) for d in (DETR, KEYPOINT_MODELS[model])}
     for name, found in present.items():
         print(f"  {name}: {'found' if found else 'missing or damaged; run `pose3d fetch`'}")
+    has_quick = is_present(YOLOX, weights_folder())
+    print(f"  {YOLOX.name}: {'found' if has_quick else 'missing; run `pose3d fetch --retry`'}")
     if not all(present.values()):
         return 1
     print("chosen:")
-    _report("person finder", load_engine(finder_network(), options.backend))
+    roles = {QUICK: "person finder (YOLOX-Nano)", CAREFUL: "second opinion (DETR)"}
+    for finder, role in (roles if has_quick else {CAREFUL: "person finder (DETR alone)"}).items():
+        _report(role, load_engine(finder.network, options.backend))
     _report("lifter", Lifter(backend=options.backend).loaded)
     keypoints = KeypointReader(model, options.backend).loaded
     _report(

@@ -40,4 +40,6 @@ def run(options: Namespace) -> None:
         write_movie(options.video, result_pictures(views, result, recording.rig), result.stamps)
     people = len(np.unique(result.person))
     print(f"{options.output}: {people} tracked in {len(result.stamps)} frame sets")
+    if result.blind.any():
+        print(f"no camera had a usable picture in {result.blind.sum()} of them")
     print(f"rig: {rig_summary(recording.rig, bool(result.locked[-1]))}")

@@ -52,6 +52,9 @@ def add_pipeline(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--camera-distance", type=float, metavar="METRES", help="between the first two cameras"
     )
+    parser.add_argument(
+        "--camera-height", type=float, metavar="METRES", help="of the first camera, over the floor"
+    )
 
 
 def add_input(parser: ArgumentParser) -> None:
@@ -68,7 +71,7 @@ def add_input(parser: ArgumentParser) -> None:
 
 def open_recording(options: Namespace, paths: list[Path], every_view: bool = True) -> Recording:
     """With the options of `add_pipeline`."""
-    scale = Scale(options.height, options.camera_distance)
+    scale = Scale(options.height, options.camera_distance, options.camera_height)
     settings = Settings(options.backend, options.model, options.lifter, options.fbi_heads, scale)
     topics = options.cameras.replace(",", " ").split()
     return Recording(

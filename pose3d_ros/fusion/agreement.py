@@ -45,7 +45,9 @@ def agreement_of(
             continue
         own = members[:, rows].any(1)
         should_see = rig.cameras[camera].project(centres[~own & (views > 0)])[1].any()
-        if should_see and any(rig.cameras[c].project(centres[own])[1].any() for c in seeing - {camera}):
+        if should_see and any(
+            rig.cameras[c].project(centres[own])[1].any() for c in seeing - {camera}
+        ):
             shift = _shift_to_a_body(witnesses[rows], joints)
             found.offsets[camera] = min(shift, _FAR_OFF)
             found.weights[camera] = weights[rows].max() * (1 if shift < np.inf else _STRANGER)

@@ -63,7 +63,12 @@ class Fuser:
         self.tracks: list[Track] = []
 
     def update(
-        self, sightings: Sightings, held: Mapping[int, Array], rig: Rig, stamp: float, elapsed: float
+        self,
+        sightings: Sightings,
+        held: Mapping[int, Array],
+        rig: Rig,
+        stamp: float,
+        elapsed: float,
     ) -> Fused:
         """Fuse one set. `held` has each working camera's boxes of people whom it can't read.
 
@@ -88,7 +93,9 @@ class Fuser:
             if track.id and unseen > 0 and track.present_at == stamp:
                 fused.people.append(_person(track, track.joints, "held", {}, rig))
             elif track.id and 0 < unseen < _COAST < track.seen_at - track.born:
-                person = _person(track, track.joints + track.velocity * unseen, "predicted", {}, rig)
+                person = _person(
+                    track, track.joints + track.velocity * unseen, "predicted", {}, rig
+                )
                 fused.people.append(replace(person, confidence=track.confidence / 2))
         return fused
 
@@ -114,14 +121,18 @@ class Fuser:
         tracklets = [set(sightings.tracklet[groups.rows[index]].tolist()) for index in kept]
         assigned = assign_tracks(tracklets, centres[kept], covariances[kept], self.tracks, stamp)
         tracks = [
-            self.tracks[assigned[k]] if k in assigned else Track(stamp, stamp, self._size, present_at=stamp)
+            self.tracks[assigned[k]]
+            if k in assigned
+            else Track(stamp, stamp, self._size, present_at=stamp)
             for k in range(len(kept))
         ]
         self.tracks += [track for k, track in enumerate(tracks) if k not in assigned]
 
         used = members[kept].any(0)
-        bodies = self._solve(witnesses[used] if dropped else witnesses, members[kept][:, used], tracks, stamp)
-        offsets, crossing = np.full(len(used), np.nan), members[kept] @ witnesses.fixed > 1
+        bodies = self._solve(
+            witnesses[used] if dropped else witnesses, members[kept][:, used], tracks, stamp
+        )
+        offsets, crossing = np.full(len(sightings), np.nan), members[kept] @ witnesses.fixed > 1
         offsets[used] = bodies.offsets
         agreement = agreement_of(rig, witnesses, members, centres, offsets, bodies.joints[crossing])
 
@@ -132,24 +143,44 @@ class Fuser:
             self._claim(track, dict(zip(cameras, sightings.tracklet[rows].tolist(), strict=True)))
             track.covariance = covariances[kept[index]]
             sunk = 0.0 if crossing[index] else max(rig.floor - joints[:, 2].min(), 0.0)
-            if track.id and track.last_read is not None and len(rows) == 1 and _is_refuted(joints, sunk, track, rig):
-                box = clipped(keypoint_box(sightings.keypoints[rows[0]], 0.1), rig.cameras[cameras[0]].lens.size)
+            if (
+                track.id
+                and track.last_read is not None
+                and len(rows) == 1
+                and _is_refuted(joints, sunk, track, rig)
+            ):
+                box = clipped(
+                    keypoint_box(sightings.keypoints[rows[0]], 0.1),
+                    rig.cameras[cameras[0]].lens.size,
+                )
                 boxes[cameras[0]] = np.vstack([boxes.get(cameras[0], np.zeros((0, 4))), box])
                 continue
             # The likeliest move that brings them up: along the line of sight, if that is steep.
-            joints, track.sunk = joints + track.covariance[2] * (sunk / track.covariance[2, 2]), sunk
+            joints, track.sunk = (
+                joints + track.covariance[2] * (sunk / track.covariance[2, 2]),
+                sunk,
+            )
             self._learn(track, witnesses, rows, bodies, index, rig, elapsed)
             track.observe(stamp, joints, bodies.spread[index], self.smooth)
-            track.confidence = confidence_of(bodies.spread[index]) * (rig.trusts[cameras[0]] > Trust.UNPLACED)
+            track.confidence = confidence_of(bodies.spread[index]) * (
+                rig.trusts[cameras[0]] > Trust.UNPLACED
+            )
             track.cameras = set(cameras)
             track.keypoints = dict(zip(cameras, sightings.keypoints[rows], strict=True))
-            read.append((track, "triangulated" if crossing[index] else "merged" if len(rows) > 1 else "lifted"))
+            read.append(
+                (
+                    track,
+                    "triangulated" if crossing[index] else "merged" if len(rows) > 1 else "lifted",
+                )
+            )
             agreeing.append(sightings.tracklet[rows[~groups.swapped[rows].any(-1)]].tolist())
         for track, _ in sorted(read, key=lambda each: -len(each[0].cameras)):
             if track.id is None and self._is_new(track, rig, agreement, stamp):
                 track.id = next(self.ids)
         people = [_person(t, t.joints, source, t.keypoints, rig) for t, source in read if t.id]
-        return Fused(people, agreement, [each for each, (t, _) in zip(agreeing, read, strict=True) if t.id])
+        return Fused(
+            people, agreement, [each for each, (t, _) in zip(agreeing, read, strict=True) if t.id]
+        )
 
     def _is_new(self, track: Track, rig: Rig, agreement: Agreement, stamp: float) -> bool:
         """Someone whom only one of several cameras sees may be a known person, seen wrongly."""
@@ -157,9 +188,13 @@ class Fuser:
         if len(track.cameras) > 1 or (rig.trusts > Trust.UNPLACED).sum() < 2 or not known:
             return True
         ((index, keypoints),) = track.keypoints.items()
-        missed = np.array([t.joints for t in known if index not in t.cameras]).reshape(-1, JOINTS, 3)
+        missed = np.array([t.joints for t in known if index not in t.cameras]).reshape(
+            -1, JOINTS, 3
+        )
         covered = owners(rig.cameras[index], keypoint_box(keypoints, 0.1)[None], missed)
-        return not (covered or stamp - track.born < _PROBATION or agreement.offsets[index] > _AGREED)
+        return not (
+            covered or stamp - track.born < _PROBATION or agreement.offsets[index] > _AGREED
+        )
 
     def _solve(
         self, witnesses: Witnesses, members: Array, tracks: list[Track], stamp: float
@@ -233,7 +268,9 @@ def _unswapped(witnesses: Witnesses, swapped: Array) -> Witnesses:
     )
 
 
-def _person(track: Track, joints: Array, source: str, keypoints: dict[int, Array], rig: Rig) -> Person:
+def _person(
+    track: Track, joints: Array, source: str, keypoints: dict[int, Array], rig: Rig
+) -> Person:
     assert track.id
     joints = np.maximum(joints, [-np.inf, -np.inf, rig.floor])
     return Person(track.id, joints, track.confidence, track.velocity, source, keypoints)

@@ -1,4 +1,4 @@
-"""People who are known to be there, and whose pose can't be read: their likeliest place and posture.
+"""The likeliest place and posture of someone who is there, and whose pose can't be read.
 
 All that is seen of them is a box. Of their last pose and a few plain ones, each tried at several
 distances, the one whose outline fits the box best is taken.
@@ -12,7 +12,9 @@ from pose3d_ros.geometry import norm, rotation_about, unit
 from pose3d_ros.rig.cameras import Camera
 from pose3d_ros.skeleton import BODY, JOINTS, STANDING_HEIGHTS, Array
 
-_HALF_WIDTHS = np.array([0.0, *np.outer([0.03, 0.07, 0.17, 0.22, 0.23, 0.105, 0.11, 0.11], [1, -1]).ravel()])
+_HALF_WIDTHS = np.array(
+    [0.0, *np.outer([0.03, 0.07, 0.17, 0.22, 0.23, 0.105, 0.11, 0.11], [1, -1]).ravel()]
+)
 _FORWARD = np.array([0.1, *np.repeat([0.08, 0.0, 0.0, 0.0, 0.05, 0.0, 0.02, 0.0], 2)])
 _STANDING = np.column_stack([_FORWARD, _HALF_WIDTHS, STANDING_HEIGHTS])
 _FLESH = 0.1
@@ -20,10 +22,10 @@ _FLESH = 0.1
 _LYING = (_STANDING - [0, 0, 0.9]) @ rotation_about(1, np.pi / 2) + [0, 0, _FLESH]
 _SEAT = 0.45
 """Metres: the height of a chair or a bed."""
-_SITTING = _STANDING + np.array([*[[0, 0, -0.4]] * 13, *[[0.4, 0, 0]] * 4])
+SITTING = _STANDING + np.array([*[[0, 0, -0.4]] * 13, *[[0.4, 0, 0]] * 4])
 _HEADINGS = rotation_about(2, np.arange(12) * np.pi / 6)
 _POSTURES = np.concatenate(
-    [_STANDING @ _HEADINGS[::3], _SITTING @ _HEADINGS[::3], _LYING @ _HEADINGS, _LYING @ _HEADINGS]
+    [_STANDING @ _HEADINGS[::3], SITTING @ _HEADINGS[::3], _LYING @ _HEADINGS, _LYING @ _HEADINGS]
 )
 _RAISED = np.repeat([0.0, _SEAT], [20, 12])
 _RARITY = np.repeat([0.0, 1.0, 2.0, 4.0], [4, 4, 12, 12])
@@ -61,7 +63,12 @@ def owners(camera: Camera, boxes: Array, bodies: Array) -> dict[int, int]:
 
 
 def place_in_box(
-    camera: Camera, box: Array, floor: float, size: float, last: Array | None, may_change: bool = True
+    camera: Camera,
+    box: Array,
+    floor: float,
+    size: float,
+    last: Array | None,
+    may_change: bool = True,
 ) -> Array:
     """Joints (17, 3) for whoever is in `box`, whose `last` read pose may be known."""
     poses = size * _POSTURES + np.outer(floor + _RAISED, [0, 0, 1])[:, None]
@@ -81,7 +88,11 @@ def place_in_box(
     bodies = poses[:, None] + places[:, None]
 
     metres = norm(bodies[..., BODY, :].mean(-2) - camera.position) / camera.lens.focal[0]
-    past = (clipped(outlines(camera, bodies), camera.lens.size) - box) * [-1, -1, 1, 1] * metres[..., None]
+    past = (
+        (clipped(outlines(camera, bodies), camera.lens.size) - box)
+        * [-1, -1, 1, 1]
+        * metres[..., None]
+    )
     bottom = int(np.argmin(_NORMALS @ camera.R_camera_world[:2, 2]))
     edges = np.roll(["bottom", "side", "top", "side"], bottom).tolist()
     spread = np.where(past > 0, [_PAST[edge] for edge in edges], [_SHORT[edge] for edge in edges])

@@ -13,7 +13,9 @@ _SETTLING = 0.2
 """Seconds for which someone who can't be read surely keeps their posture."""
 
 
-def keep(tracks: list[Track], boxes: Mapping[int, Array], rig: Rig, stamp: float, size: float) -> list[Track]:
+def keep(
+    tracks: list[Track], boxes: Mapping[int, Array], rig: Rig, stamp: float, size: float
+) -> list[Track]:
     """Hold the tracks that `boxes` vouch for, or that no working camera could see leave.
 
     `boxes` has an entry (H, 4) for each working camera. If that leaves nobody, the boxes that are
@@ -26,18 +28,24 @@ def keep(tracks: list[Track], boxes: Mapping[int, Array], rig: Rig, stamp: float
         camera = rig.cameras[index]
         unread = [t for t in tracks if t.id and not (t.seen_at == stamp and index in t.cameras)]
         placed = camera.trust > Trust.UNPLACED or not rig.fixed.any()
-        found = owners(camera, own, np.array([t.joints for t in unread])) if unread and placed else {}
+        found = (
+            owners(camera, own, np.array([t.joints for t in unread])) if unread and placed else {}
+        )
         for row, box in enumerate(own):
             if row not in found:
                 strangers.append((index, box))
             elif (track := unread[found[row]]).present_at < stamp:
                 may_change = not rig.floor_is_guess and stamp - track.seen_at > _SETTLING
-                joints = place_in_box(camera, box, rig.floor_height, track.size, track.last_read, may_change)
+                joints = place_in_box(
+                    camera, box, rig.floor_height, track.size, track.last_read, may_change
+                )
                 track.hold(stamp, joints, {index})
     for track in tracks:
-        if track.id and track.present_at < stamp and track.cameras.isdisjoint(boxes):
-            if not any(rig.fixed[c] and rig.cameras[c].project(track.centre)[1] for c in boxes):
-                track.hold(stamp, track.joints, track.cameras)
+        unwatched = track.id and track.present_at < stamp and track.cameras.isdisjoint(boxes)
+        if unwatched and not any(
+            rig.fixed[c] and rig.cameras[c].project(track.centre)[1] for c in boxes
+        ):
+            track.hold(stamp, track.joints, track.cameras)
 
     if any(track.id and track.present_at == stamp for track in tracks):
         return []
@@ -46,5 +54,7 @@ def keep(tracks: list[Track], boxes: Mapping[int, Array], rig: Rig, stamp: float
     for index, box in strangers:
         if index == strangers[0][0]:
             new.append(track := Track(stamp, -np.inf, size))
-            track.hold(stamp, place_in_box(rig.cameras[index], box, rig.floor_height, size, None), {index})
+            track.hold(
+                stamp, place_in_box(rig.cameras[index], box, rig.floor_height, size, None), {index}
+            )
     return new

@@ -45,7 +45,10 @@ class Timeline:
     def snapshot(self) -> "Timeline":
         """A copy of the sightings that another thread may read."""
         frozen = copy.copy(self)
-        frozen._stamps, frozen._sets = ([each[:] for each in self._stamps], [each[:] for each in self._sets])
+        frozen._stamps, frozen._sets = (
+            [each[:] for each in self._stamps],
+            [each[:] for each in self._sets],
+        )
         frozen._views = []
         return frozen
 

@@ -93,18 +93,19 @@ class Diagnostics:
         return self._status("output", ERROR if problem else OK, problem or "publishing", values)
 
     def _camera(self, index: int, feed: Feed) -> Any:
-        stage, problem = self._worker.stage, ""
+        stage, clocks, problem = self._worker.stage, self._inbox.intake.clocks, ""
         if now() - feed.arrival > _SILENCE:
             problem = self._topics.why_silent(feed.name)
-        elif stage.detector and index in stage.detector.repeats.frozen:
-            problem = f"{feed.name} is frozen: it repeats one frame"
+        elif stage.detector and (fault := stage.detector.fault(index)):
+            problem = f"{feed.name} {fault}"
         elif feed.problem and now() - feed.used_at > _SILENCE:
             problem = f"{feed.name}: {feed.problem}"
         self._say(feed.name, problem, f"{feed.name} delivers again")
         values = {
             "topic": feed.name,
             "rate_hz": self._rate(feed.name, feed.received),
-            "skew_ms": -1000 * self._inbox.intake.clocks.offset(index),
+            "skew_ms": -1000 * (clocks.offset(index) - clocks.lateness(index)),
+            "late_ms": 1000 * clocks.lateness(index),
             "received": feed.received,
             "dropped": feed.received - feed.used,
         }
@@ -137,5 +138,8 @@ class Diagnostics:
             "people": len(result.people),
         }
         return self._status(
-            "rig", OK if result.locked or len(rig.cameras) == 1 else WARN, summary, values
+            "rig",
+            OK if result.locked or (len(rig.cameras) == 1 and not rig.advice) else WARN,
+            summary,
+            values,
         )

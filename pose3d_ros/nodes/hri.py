@@ -16,12 +16,12 @@ from rclpy.publisher import PublisherEventCallbacks
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
+from pose3d_ros.boxes import keypoint_box
 from pose3d_ros.fusion.anatomy import posture
 from pose3d_ros.fusion.tracks import Person
 from pose3d_ros.nodes.messages import points, rgb_image, vector
 from pose3d_ros.nodes.scene import Scene, body_id
 from pose3d_ros.skeleton import SHOULDERS, neck, pelvis
-from pose3d_ros.boxes import keypoint_box
 
 _TOPICS = {
     "roi": NormalizedRegionOfInterest2D,

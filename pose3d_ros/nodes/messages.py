@@ -12,6 +12,7 @@ from geometry_msgs.msg import Point, Quaternion, Vector3
 from sensor_msgs.msg import Image, PointCloud2, PointField
 from std_msgs.msg import MultiArrayDimension, UInt8MultiArray
 
+from pose3d_ros.boxes import within
 from pose3d_ros.errors import InputError
 from pose3d_ros.fusion.tracks import Person
 from pose3d_ros.limits import MAX_PEOPLE, check_image_size
@@ -29,6 +30,7 @@ KEYPOINT = np.dtype(
     [
         *((name, "<f4") for name in ("x", "y", "confidence", "image_width", "image_height")),
         ("fbi", "<f4", 6),
+        ("held", "<f4"),
     ]
 )
 _FIELD_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"), PointField.INT8))
@@ -95,13 +97,18 @@ def joints_cloud(header: Any, people: Sequence[Person]) -> Any:
 
 
 def keypoints_cloud(header: Any, view: View) -> Any:
-    """Seventeen points for each person; bone k's FBI rides on point k."""
-    rows = np.zeros((len(view.keypoints), JOINTS), KEYPOINT)
-    rows["x"], rows["y"], rows["confidence"] = np.moveaxis(view.keypoints, -1, 0)
+    """Seventeen points for each person; bone k's FBI rides on point k.
+
+    Someone held has no confidence, and the corners of their box on the first two points.
+    """
+    rows = np.zeros((len(view.keypoints) + len(view.held), JOINTS), KEYPOINT)
+    read, held = rows[: len(view.keypoints)], rows[len(view.keypoints) :]
     rows["image_width"], rows["image_height"] = view.size
-    rows["fbi"][:, : len(FBI_BONES)] = (
+    read["x"], read["y"], read["confidence"] = np.moveaxis(view.keypoints, -1, 0)
+    read["fbi"][:, : len(FBI_BONES)] = (
         view.fbi_or_zeros().swapaxes(1, 2).reshape(-1, len(FBI_BONES), 6)
     )
+    held["x"][:, :2], held["y"][:, :2], held["held"] = view.held[:, ::2], view.held[:, 1::2], 1
     return _cloud(header, rows)
 
 
@@ -128,7 +135,7 @@ def read_people(cloud: Any) -> dict[int, Array]:
 
 
 def read_keypoints(stamp: float, cloud: Any) -> View:
-    """The inverse of `keypoints_cloud`, for anyone's detector: `fbi` may be left out."""
+    """The inverse of `keypoints_cloud`, for anyone's detector: `fbi` and `held` are optional."""
     people, spare = divmod(cloud.width * cloud.height, JOINTS)
     if spare or people > MAX_PEOPLE:
         raise InputError(
@@ -144,16 +151,14 @@ def read_keypoints(stamp: float, cloud: Any) -> View:
         raise InputError(f"the keypoints lack the fields {', '.join(missing)}")
     width, height = (float(rows[name][0, 0]) for name in required[3:])
     check_image_size(width, height)
-    fbi = None
+    is_held = rows["held"][:, 0] == 1 if shapes.get("held") == () else np.zeros(people, bool)
+    boxes = np.stack([rows["x"][is_held, :2], rows["y"][is_held, :2]], -1).reshape(-1, 4)
+    rows, fbi = rows[~is_held], None
     if shapes.get("fbi") == (6,):
-        fbi = rows["fbi"][:, : len(FBI_BONES)].reshape(people, -1, FBI_SHAPE[0], 3).swapaxes(1, 2)
-        fbi = np.nan_to_num(fbi).clip(0, 1).astype(np.float32)
-    return View(
-        stamp,
-        (int(width), int(height)),
-        np.stack([rows[n] for n in required[:3]], -1).astype(float),
-        fbi,
-    )
+        fbi = rows["fbi"][:, : len(FBI_BONES)].reshape(-1, len(FBI_BONES), FBI_SHAPE[0], 3)
+        fbi = np.nan_to_num(fbi.swapaxes(1, 2)).clip(0, 1).astype(np.float32)
+    size, keypoints = (int(width), int(height)), np.stack([rows[n] for n in required[:3]], -1)
+    return View(stamp, size, keypoints.astype(float), fbi, within(boxes, size))
 
 
 def rgb_image(header: Any, pixels: Array) -> Any:

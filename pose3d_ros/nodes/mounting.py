@@ -48,7 +48,7 @@ class FixedFrame:
         self._pose: tuple[Mount, Array, Array] | None = None
 
     def follow(self, pipeline: Pipeline, mount: Mount | None, stamp: Any) -> None:
-        """Before a set is fused: take the robot's own movement out of the tracks."""
+        """Before a set is fused: take the robot's movement out of the tracks; pass on gravity."""
         before, self._pose = self._pose, None
         try:
             self._pose, self.problem = self._look_up(mount, Time.from_msg(stamp)), ""
@@ -59,6 +59,8 @@ class FixedFrame:
         if before and self._pose and before[0] == self._pose[0]:
             (_, old_axes, old_origin), (mount, axes, origin) = before, self._pose
             pipeline.ride(mount.camera, axes.T @ old_axes, axes.T @ (old_origin - origin))
+        if self._pose:
+            pipeline.set_gravity(self._pose[0].camera, self._pose[1][2])
 
     def express(self, result: Result) -> tuple[list[Person], Rig] | None:
         """The people and cameras in the fixed frame; None if TF can't say."""

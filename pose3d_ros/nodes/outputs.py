@@ -13,7 +13,7 @@ from pose3d_ros.nodes.messages import joints_cloud, rgb_image
 from pose3d_ros.nodes.parameters import LiftParameters
 from pose3d_ros.nodes.scene import Output, Scene, TopicOutput
 from pose3d_ros.results.drawing import draw_views
-from pose3d_ros.skeleton import Array
+from pose3d_ros.views import View
 
 _log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class Overlay(TopicOutput):
 
     def __init__(self, node: Any) -> None:
         super().__init__(node, Image, "~/overlay", 2)
-        self._shown: dict[int, tuple[float, image.Image, Array]] = {}
+        self._shown: dict[int, tuple[float, image.Image, View]] = {}
 
     def message(self, scene: Scene) -> Any:
         if scene.frames is None:
@@ -48,11 +48,12 @@ class Overlay(TopicOutput):
             zip(scene.frames.frames, scene.result.views.views, strict=True)
         ):
             if frame and view:
-                self._shown[camera] = now, frame.image, view.keypoints
-        _, images, keypoints = zip(
-            *(self._shown.get(c, (now, None, ())) for c in range(len(scene.frame_ids))), strict=True
+                self._shown[camera] = now, frame.image, view
+        _, images, views = zip(
+            *(self._shown.get(c, (now, None, None)) for c in range(len(scene.frame_ids))),
+            strict=True,
         )
-        return rgb_image(scene.header, draw_views(images, keypoints))
+        return rgb_image(scene.header, draw_views(images, views))
 
 
 def check_packages(chosen: LiftParameters) -> None:

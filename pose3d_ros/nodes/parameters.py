@@ -84,13 +84,18 @@ class LiftParameters(SharedParameters):
         "Metres between the first two cameras; 0 if unknown",
         check=lambda v: Scale(camera_distance=v or None),
     )
+    camera_height: float = _parameter(
+        0.0,
+        "Metres from the floor to the first camera; 0 if unknown",
+        check=lambda v: Scale(camera_height=v or None),
+    )
     deadline: float = _parameter(
         0.05, "Seconds that a frame set waits for a camera", bounds=(0.001, 0.2)
     )
     world_frame: str = _parameter("pose3d_world", "The room's frame", check=_check_frame)
     fixed_frame: str = _parameter(
         "",
-        "A frame that stands still, such as odom, to track and publish in",
+        "A frame that stands still, such as odom, with z up, to track and publish in",
         check=lambda v: _check_frame(v or "none"),
     )
     joints: bool = _parameter(True, "Publish ~/joints")
@@ -104,7 +109,7 @@ class LiftParameters(SharedParameters):
     @property
     def settings(self) -> Settings:
         """For the pipeline."""
-        scale = Scale(self.height or None, self.camera_distance or None)
+        scale = Scale(self.height or None, self.camera_distance or None, self.camera_height or None)
         return Settings(
             self.backend,
             self.model,

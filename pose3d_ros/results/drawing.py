@@ -1,7 +1,7 @@
 """Pictures of a result: each view with its keypoints, beside the room. Colours are RGB."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -11,6 +11,7 @@ from pose3d_ros.geometry import norm, rotation_about
 from pose3d_ros.lens import Lens
 from pose3d_ros.rig.cameras import LEVEL_CAMERA, Camera, Rig, Trust, heading
 from pose3d_ros.skeleton import BONE_SIDES, DRAWN_BONES, Array
+from pose3d_ros.views import View
 
 SIDE_COLOURS = {"left": (255, 150, 40), "right": (60, 180, 255), "middle": (235, 235, 235)}
 TRUST_COLOURS = {
@@ -50,21 +51,23 @@ def draw_skeleton(canvas: Array, pixels: Array, seen: Array, width: int = 2) -> 
 
 
 def draw_views(
-    images: Sequence[Image | None], keypoints: Sequence[Iterable[Array]], height: int = 720
+    images: Sequence[Image | None], views: Sequence[View | None], height: int = 720
 ) -> Array:
-    """A mosaic of the cameras' images, each with its people's keypoints (17, 3)."""
+    """A mosaic of the cameras' images, each with its keypoints and its held people's boxes."""
     aspect = next((image.size[0] / image.size[1] for image in images if image), 4 / 3)
     rows = 1 if len(images) == 1 or (len(images) == 2 and aspect < 1) else 2
     tile = np.array([2 * round(height / rows * min(aspect, 2) / 2), height // rows])
     canvas = np.full((height, tile[0] * math.ceil(len(images) / rows), 3), _BACKGROUND, np.uint8)
-    for index, (image, people) in enumerate(zip(images, keypoints, strict=True)):
+    for index, (image, seen) in enumerate(zip(images, views, strict=True)):
         if image:
             scale = (tile / image.size).min()
             width, tall = np.maximum(np.array(image.size) * scale, 2).astype(int).tolist()
             view = resized(image, (2 * width, 2 * tall))
             view = cv2.resize(view, (width, tall), interpolation=cv2.INTER_AREA)
-            for person in people:
+            for person in np.nan_to_num(seen.keypoints) if seen else ():
                 draw_skeleton(view, person[:, :2] * scale, person[:, 2] > 0)
+            for box in (seen.held * scale).astype(int).tolist() if seen else ():
+                cv2.rectangle(view, box[:2], box[2:], SIDE_COLOURS["middle"])
             _text(view, str(index + 1), (8, 22), SIDE_COLOURS["middle"])
             top, left = np.multiply(divmod(index, canvas.shape[1] // tile[0]), tile[::-1])
             canvas[top : top + tall, left : left + width] = view

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pose3d_ros.boxes import area
+from pose3d_ros.boxes import within
 from pose3d_ros.errors import InputError
 from pose3d_ros.limits import MAX_PEOPLE, check_camera_count, check_image_size
 from pose3d_ros.results.archive import read_archive, write_archive
@@ -125,13 +125,17 @@ class KeypointsFile:
     def __iter__(self) -> Iterator[ViewSet]:
         for t, stamp in enumerate(self._stamps.tolist()):
             views: list[View | None] = []
-            for c, (own, (width, height)) in enumerate(
-                zip(self._view_stamps[t].tolist(), self._sizes[t].tolist(), strict=True)
+            for c, (own, sides) in enumerate(
+                zip(
+                    self._view_stamps[t].tolist(),
+                    np.nan_to_num(self._sizes[t]).astype(int).tolist(),
+                    strict=True,
+                )
             ):
-                seen, held = self._seen[t, c], self._held[t, c]
+                seen, held, size = self._seen[t, c], self._held[t, c], (sides[0], sides[1])
                 fbi = None if self._fbi is None else self._fbi[t, c, seen]
                 views.append(
-                    View(own, (int(width), int(height)), self._keypoints[t, c, seen], fbi, held[area(held) > 0])
+                    View(own, size, self._keypoints[t, c, seen], fbi, within(held, size))
                     if np.isfinite(own)
                     else None
                 )

@@ -17,7 +17,7 @@ from pose3d_ros.results.drawing import draw_room, draw_views, rig_outlines, room
 from pose3d_ros.results.result_file import Skeletons
 from pose3d_ros.rig.cameras import Rig
 from pose3d_ros.skeleton import Array
-from pose3d_ros.views import ViewSet
+from pose3d_ros.views import View, ViewSet
 
 _CONTAINERS = (".mp4", ".mkv", ".mov", ".avi")
 
@@ -61,7 +61,7 @@ def view_pictures(
 ) -> Iterator[Array]:
     """The keypoints over their images, or over black where there are none."""
     frames = iter(frame_sets or ())
-    shown: dict[int, tuple[Image, Array]] = {}
+    shown: dict[int, tuple[Image, View]] = {}
     for views in view_sets:
         frame_set = next(frames, None)
         for camera, view in enumerate(views.views):
@@ -70,11 +70,11 @@ def view_pictures(
                 image = (
                     frame.image if frame else PackedImage(np.zeros((*view.size[::-1], 3), np.uint8))
                 )
-                shown[camera] = image, np.nan_to_num(view.keypoints)
-        images, keypoints = zip(
-            *(shown.get(c, (None, ())) for c in range(len(views.views))), strict=True
+                shown[camera] = image, view
+        images, seen = zip(
+            *(shown.get(c, (None, None)) for c in range(len(views.views))), strict=True
         )
-        yield draw_views(images, keypoints)
+        yield draw_views(images, seen)
 
 
 def result_pictures(views: Iterable[Array], result: Skeletons, rig: Rig) -> Iterator[Array]:

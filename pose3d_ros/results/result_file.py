@@ -31,13 +31,14 @@ class Skeletons:
     K: Array
     R: Array
     t: Array
+    blind: Array
 
     @classmethod
     def load(cls, path: Path) -> "Skeletons":
         """Read a result file."""
-        return cls(
-            **read_archive(path, "result", tuple(each.name for each in fields(cls)), (), _VERSION)
-        )
+        required = tuple(each.name for each in fields(cls) if each.name != "blind")
+        arrays = read_archive(path, "result", required, ("blind",), _VERSION)
+        return cls(**{"blind": np.zeros(len(arrays["stamps"]), bool), **arrays})
 
     def save(self, path: Path) -> None:
         """As a table if the name ends in `.csv`, else as the result file."""
@@ -71,12 +72,13 @@ class Skeletons:
                     ]
                 )
 
-    def smoothed(self) -> "Skeletons":
-        """With each track smoothed over its past and its future."""
+    def smoothed(self, floor: float = -np.inf) -> "Skeletons":
+        """With each track smoothed over its past and its future, and kept over the `floor`."""
         joints = self.joints.copy()
         order = np.argsort(self.person, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(self.person[order])) + 1):
             joints[rows] = smooth_track(self.stamps[self.frame[rows]], self.joints[rows])
+        joints[..., 2] = np.maximum(joints[..., 2], floor)
         return replace(self, joints=joints)
 
 
@@ -86,6 +88,8 @@ class Recorder:
     def __init__(self) -> None:
         self._stamps: list[float] = []
         self._locked: list[bool] = []
+        self._blind: list[bool] = []
+        self._tilts = self._settled = 0
         self._rows: list[tuple[int, int, str]] = []
         self._values: list[Array] = []
         self._carriers: list[tuple[int, Camera]] = []
@@ -95,6 +99,9 @@ class Recorder:
         """Keep a result's people, as the first camera that holds the world sees them."""
         index = int(np.argmax(result.rig.fixed))
         self._follow_bump(result.rig)
+        if result.tilts != self._tilts and self.rig:
+            self._settle()
+        self._tilts = result.tilts
         for person in result.people:
             self._rows.append((len(self._stamps), person.id, person.source))
             self._values.append(
@@ -103,6 +110,7 @@ class Recorder:
             self._carriers.append((index, result.rig.cameras[index]))
         self._stamps.append(result.stamp)
         self._locked.append(result.locked)
+        self._blind.append(result.blind)
         self.rig = result.rig
 
     def _follow_bump(self, rig: Rig) -> None:
@@ -114,19 +122,30 @@ class Recorder:
         if before.trusts[old] != Trust.LOCKED or rig.fixed[old]:
             return
         for row, (index, camera) in enumerate(self._carriers):
-            if index == old:
+            if index == old and row >= self._settled:
                 self._values[row][:, :3] = before.cameras[old].to_world(
                     camera.from_world(self._values[row][:, :3])
                 )
                 self._carriers[row] = new, before.cameras[new]
 
+    def _settle(self) -> None:
+        """Carry the rows so far into the present world, for good."""
+        assert self.rig is not None
+        for row in range(self._settled, len(self._rows)):
+            joints, (index, camera) = self._values[row][:, :3], self._carriers[row]
+            if camera is not (final := self.rig.cameras[index]) and final.trust > Trust.UNPLACED:
+                joints[:] = final.to_world(camera.from_world(joints))
+                # A lone view's place is less sure than its pose.
+                sunk = self.rig.floor - joints[:, 2].min()
+                joints[:, 2] += sunk if sunk > 0 and self._rows[row][2] != "triangulated" else 0
+                joints[:, 2] = np.maximum(joints[:, 2], self.rig.floor)
+        self._settled = len(self._rows)
+
     def finish(self) -> Skeletons:
         """Needs at least one result."""
         assert self.rig is not None
+        self._settle()
         values = np.array(self._values, np.float32).reshape(-1, JOINTS, 4)
-        for row, (index, camera) in zip(values, self._carriers, strict=True):
-            if camera is not (final := self.rig.cameras[index]) and final.trust > Trust.UNPLACED:
-                row[:, :3] = final.to_world(camera.from_world(row[:, :3]))
         frame, person, source = zip(*self._rows, strict=True) if self._rows else ((), (), ())
         return Skeletons(
             frame=np.array(frame, np.int64),
@@ -140,4 +159,5 @@ class Recorder:
             K=np.array([lens.matrix for lens in self.rig.lenses]),
             R=self.rig.rotations,
             t=np.array([camera.translation for camera in self.rig.cameras]),
+            blind=np.array(self._blind),
         )

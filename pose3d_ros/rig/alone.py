@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from pose3d_ros.geometry import unit
 from pose3d_ros.lens import Lens
 from pose3d_ros.lifting.sightings import Sightings
 from pose3d_ros.rig.cameras import Rig, Trust
-from pose3d_ros.rig.floor import Floor, Gravity, find_floor
+from pose3d_ros.rig.floor import Floor, Gravity, find_floor, stands
 from pose3d_ros.rig.samples import collect, spread_over
 from pose3d_ros.rig.scale import Scale
-from pose3d_ros.skeleton import TYPICAL_HEIGHT
+from pose3d_ros.skeleton import ANKLE_HEIGHT, ANKLES, TYPICAL_HEIGHT
 
 _SAMPLES = 200
 _FOCAL_SPREAD = 0.35
@@ -21,9 +22,39 @@ _MOST_WORTH = 8
 _MIN_ROWS = 20
 _SIZES = (0.55, 1.3)
 """Of people, over the typical, that a given camera height can be taken to mean."""
+_TILT, _PLAIN_TILT = np.radians([5.0, 12.0])
+"""Lifts that lean this far show a tilt if the feet have left the floor to match; and regardless."""
+_OFF_THE_FLOOR = 0.2
+_MIN_WITNESSES = 8
+_CLEAR = 0.6
 
 
-def solve_alone(rig: Rig, sightings: Sightings, scale: Scale, gravity: Gravity | None = None) -> Rig:
+def has_tilted(rig: Rig, recent: Sightings) -> bool:
+    """Whether those who have just stood clearly in a lone camera's view all lean the same way."""
+    index = int(np.argmax(rig.fixed))
+    own = recent[
+        (recent.camera == index)
+        & (recent.clarity > _CLEAR)
+        & (recent.keypoints[:, ANKLES, 2] > 0).all(-1)
+    ]
+    own = own[stands(own.pose, own.up)].refocused(rig.focals)
+    if len(own) < _MIN_WITNESSES:
+        return False
+    old, new = rig.rotations[index][:, 2], unit(np.median(own.up, 0))
+    # Someone who has lain down is still taken for upright at times.
+    if not _TILT < (lean := np.percentile((own.up - old) @ unit(new - old), 20)) < np.pi / 4:
+        return False
+    feet = own.pose[:, ANKLES] * (rig.body_size or 1.0)
+    before, after = (
+        abs(np.median((feet @ up).min(1)) + rig.positions[index, 2] - ANKLE_HEIGHT)
+        for up in (old, new)
+    )
+    return bool(lean > _PLAIN_TILT or before > max(_OFF_THE_FLOOR, 1.5 * after))
+
+
+def solve_alone(
+    rig: Rig, sightings: Sightings, scale: Scale, gravity: Gravity | None = None
+) -> Rig:
     """The first camera that sees someone, or the one that holds the world already."""
     seeing = np.bincount(sightings.camera, minlength=len(rig.cameras)) > 0
     anchor = int(np.argmax(seeing * (1 + rig.fixed)))
@@ -39,14 +70,18 @@ def solve_alone(rig: Rig, sightings: Sightings, scale: Scale, gravity: Gravity |
     def attempt(candidate: Lens) -> tuple[float, Rig, Floor]:
         trial = rig.with_camera(anchor, lens=candidate)
         refocused = own.refocused(trial.focals)
-        samples = collect(replace(refocused, pose=refocused.pose * size), trial, groups, novelty=novelty)
+        samples = collect(
+            replace(refocused, pose=refocused.pose * size), trial, groups, novelty=novelty
+        )
         floor = find_floor(trial, samples, samples.joints, False, gravity)
         evidence = 0.0 if floor.is_guess else min(1.0, _MOST_WORTH / samples.worth.sum())
         prior = (np.log(candidate.focal[0] / guess.focal[0]) / _FOCAL_SPREAD) ** 2
         return evidence * floor.misfit + prior, trial, floor
 
     settled = lens.measured or len(own) < _MIN_ROWS or seeing.sum() > 1
-    lenses = [Lens.estimated(lens.size, float(f), guess.centre, 0.0) for f in guess.focal[0] * _FOCALS]
+    lenses = [
+        Lens.estimated(lens.size, float(f), guess.centre, 0.0) for f in guess.focal[0] * _FOCALS
+    ]
     _, rig, floor = min(map(attempt, [lens] if settled else lenses), key=lambda tried: tried[0])
     rig = replace(
         floor.under(rig),

@@ -76,7 +76,12 @@ class _State:
 
 
 def adjust(
-    rig: Rig, samples: Samples, anchor: int, iterations: int, fixed_poses: bool = False, timing: bool = True
+    rig: Rig,
+    samples: Samples,
+    anchor: int,
+    iterations: int,
+    fixed_poses: bool = False,
+    timing: bool = True,
 ) -> Adjusted:
     """Levenberg-Marquardt from the rig's present values. Camera `anchor` stays where it is.
 
@@ -116,7 +121,9 @@ class _System:
 
 
 class _Problem:
-    def __init__(self, rig: Rig, samples: Samples, anchor: int, fixed_poses: bool, timing: bool = True) -> None:
+    def __init__(
+        self, rig: Rig, samples: Samples, anchor: int, fixed_poses: bool, timing: bool = True
+    ) -> None:
         self.rig, self.samples = rig, samples
         self.pixels, self.velocity = (
             samples.pixels[:, :, _USED].copy(),
@@ -150,7 +157,11 @@ class _Problem:
                 )
                 spread[index, LOG_FOCAL:DELAY] = _FROZEN
             elif not camera.is_loaded:
-                self.prior[index, LOG_FOCAL:DELAY] = np.log(guess.focal[0]), _TYPICAL_K1, *guess.centre
+                self.prior[index, LOG_FOCAL:DELAY] = (
+                    np.log(guess.focal[0]),
+                    _TYPICAL_K1,
+                    *guess.centre,
+                )
         spread[slice(None) if fixed_poses else anchor, :LOG_FOCAL] = _FROZEN
         spread[anchor if timing else slice(None), DELAY] = _FROZEN
         self.prior[spread == _FROZEN] = self.values[spread == _FROZEN]

@@ -11,13 +11,13 @@ import numpy as np
 from pose3d_ros.lens import Lens
 from pose3d_ros.lifting.sightings import Sightings
 from pose3d_ros.lifting.timeline import Timeline
-from pose3d_ros.rig.alone import solve_alone
+from pose3d_ros.rig.alone import has_tilted, solve_alone
 from pose3d_ros.rig.cameras import FOREIGN, Rig, Trust
 from pose3d_ros.rig.delays import find_delays
 from pose3d_ros.rig.floor import Gravity
 from pose3d_ros.rig.health import Agreement, Health
 from pose3d_ros.rig.instant import place_loose_cameras
-from pose3d_ros.rig.keyframes import SETTLING, Keyframes, cut_keyframe
+from pose3d_ros.rig.keyframes import RECENT, SETTLING, Keyframes, cut_keyframe
 from pose3d_ros.rig.refining import blend, hold_frame
 from pose3d_ros.rig.scale import Scale
 from pose3d_ros.rig.solver import level_known_rig, solve
@@ -30,13 +30,19 @@ _KEYFRAME_PERIOD = 0.08
 _FIRST_SOLVE, _UNLOCKED_PERIOD, _LOCKED_PERIOD = 0.25, 1.0, 10.0
 _MOST_PATIENCE = 4.0
 _BLEND_SECONDS = 1.0
+_LEVEL = np.radians(1.0)
+_TILT_PERIOD, _TILT_NOTICE = 0.5, 20.0
+"""Seconds between a lone camera's checks, and for which a tilt is reported."""
 _CLOCK_PERIODS = (1.6, 30.0)
 """Seconds between comparisons of the clocks: at first, and once all is settled."""
 _log = logging.getLogger(__name__)
 
 
 def _solve_job(
-    solver: Callable[[Rig, Sightings], Rig] | None, rig: Rig, keyframes: Sightings, motion: Timeline | None
+    solver: Callable[[Rig, Sightings], Rig] | None,
+    rig: Rig,
+    keyframes: Sightings,
+    motion: Timeline | None,
 ) -> tuple[Rig | None, Array | None]:
     """A better rig; or new delays, under which the keyframes are void."""
     if motion and ((delays := find_delays(rig, motion)) != rig.delays).any():
@@ -58,13 +64,16 @@ class Calibrator:
         self.world_changes = 0
         """Counts the times that the world frame or the cameras in it jumped."""
         self.solves = 0
-        self.gravity: Gravity | None = None
+        self.tilts = 0
+        """Counts the times that a lone camera was found to have been tilted."""
+        self._gravity: Gravity | None = None
         self._keyframes, self._health = Keyframes(len(rig.cameras)), Health(self.unproven)
         self._job: Future[tuple[Rig | None, Array | None]] | None = None
         self._target: Rig | None = None
         self._blend_left = self._since_keyframe = self._since_solve = self._unsettled = (
             self._since_delays
         ) = 0.0
+        self._since_tilt_check = 0.0
         self._sized: set[int] = set()
 
     @property
@@ -77,6 +86,17 @@ class Calibrator:
     def adopt(self, rig: Rig) -> None:
         """Use a rig solved from the whole recording; solve again only if a camera moves."""
         self.rig, self._refine, self._unsettled = rig, False, 5 * _LOCKED_PERIOD
+
+    def set_gravity(self, gravity: Gravity) -> None:
+        """The world is kept level by it, about that camera, also while the camera tilts."""
+        self._gravity, camera = gravity, self.rig.cameras[gravity.camera]
+        up = gravity.up @ camera.R_camera_world
+        if self.rig.fixed[gravity.camera] and up[2] < np.cos(_LEVEL):
+            floor = camera.position @ up - (camera.position[2] - self.rig.floor_height)
+            self._jump(self.rig.levelled(up, float(floor), gravity.camera))
+            self._job = None
+            if self.rig.fixed.sum() == 1:
+                self._keyframes.forget(gravity.camera)
 
     def set_lens(self, index: int, size: tuple[int, int], measured: Lens | None = None) -> bool:
         """Follow a camera's image size and its driver's calibration; True if its past is void."""
@@ -117,9 +137,10 @@ class Calibrator:
             and self.rig.fixed.sum() <= 1
             and not (self.rig.trusts[sightings.camera] == Trust.LOOSE).any()
         ):
-            self._jump(solve_alone(self.rig, sightings, self._scale, self.gravity))
+            self._jump(solve_alone(self.rig, sightings, self._scale, self._gravity))
         self.rig = place_loose_cameras(self.rig, sightings)
         self._collect(moment, elapsed)
+        self._watch_tilt(elapsed)
         self._since_solve += elapsed
         self._since_delays += elapsed
         self._unsettled += elapsed
@@ -156,6 +177,25 @@ class Calibrator:
         self._job = self._target = None
         self._since_solve = self._unsettled = 0.0
 
+    def _watch_tilt(self, elapsed: float) -> None:
+        """No other camera can tell that a lone one has moved, but the people do."""
+        self._since_tilt_check += elapsed
+        if self._since_tilt_check < _TILT_PERIOD or self.rig.fixed.sum() != 1 or self._gravity:
+            return
+        self._since_tilt_check, index = 0.0, int(np.argmax(self.rig.fixed))
+        if self._unsettled > 2 * RECENT and has_tilted(
+            self.rig, recent := self._keyframes.recent()
+        ):
+            _log.warning(
+                "camera %d (%s) has been tilted; finding the floor again",
+                index + 1,
+                self.rig.cameras[index].name,
+            )
+            self._keyframes.forget(index)
+            self._job, self._refine, self._unsettled = None, True, 0.0
+            self.tilts += 1
+            self._jump(solve_alone(self.rig, recent, self._scale))
+
     def _collect(self, moment: float, elapsed: float) -> None:
         self._since_keyframe += elapsed
         period = _KEYFRAME_PERIOD * (3 if self.rig.locked else 1)
@@ -170,7 +210,7 @@ class Calibrator:
         """Seconds of seeing people between solves: short at first, longer as less changes."""
         misplaced = (self.rig.trusts == Trust.LOOSE).any()
         if self._is_foreign and self.rig.floor_is_guess:
-            return _UNLOCKED_PERIOD / 2
+            return max(_UNLOCKED_PERIOD / 2, min(self._unsettled / 4, _LOCKED_PERIOD))
         if (self._is_foreign or not self._refine) and not misplaced and self.rig.fixed.any():
             return np.inf
         if self.rig.locked:
@@ -187,8 +227,11 @@ class Calibrator:
         solver: Callable[[Rig, Sightings], Rig] | None = None
         motion = None
         if self._since_solve >= self._period():
-            self._since_solve, solver = 0.0, partial(solve, scale=self._scale, gravity=self.gravity)
-            solver = partial(level_known_rig, gravity=self.gravity) if self._is_foreign else solver
+            self._since_solve, solver = (
+                0.0,
+                partial(solve, scale=self._scale, gravity=self._gravity),
+            )
+            solver = partial(level_known_rig, gravity=self._gravity) if self._is_foreign else solver
         wait = np.clip(self._unsettled / 2, *_CLOCK_PERIODS) if self._refine else np.inf
         if self._since_delays > wait and len(self.rig.cameras) > 1:
             self._since_delays, motion = 0.0, self._timeline.snapshot()
@@ -231,6 +274,8 @@ class Calibrator:
             _log.info("the rig is locked; scale from %s", self.rig.scale_source)
 
     def _jump(self, rig: Rig) -> None:
+        if self.tilts and self._unsettled < _TILT_NOTICE and not rig.advice:
+            rig = replace(rig, advice="the camera was tilted; walk around to show it the floor")
         self.rig, self._target = rig, None
         self.world_changes += 1
         self._health.reset(np.flatnonzero(~self.unproven))

@@ -22,7 +22,7 @@ _WORTH_A_TRY = 0.93
 """Another delay is tried if the motions differ by less than this share of the present one's."""
 _KEYFRAMES = 50
 _CLEARLY_BETTER, _LEAST_AGREEMENT, _LEAST_GAIN = 1.25, 0.7, 1.5
-"""A walk repeats itself, so a camera's support must rise by this factor, this far, and this much."""
+"""A walk repeats itself, so support must rise by this factor, this far, and this much."""
 
 # Distances that are the same from every side, and that change as people move.
 _FROM = [*WRISTS, *WRISTS, *WRISTS, *ANKLES, *ELBOWS, *KNEES, WRISTS[0], ANKLES[0], KNEES[0]]
@@ -37,7 +37,9 @@ def find_delays(rig: Rig, timeline: Timeline) -> Array:
         return rig.delays
     # Only moments that all the cameras have shown, under both sets of delays.
     both = np.concatenate([proposed, rig.delays])
-    moments = np.linspace(motion.stamp.min() + both.max(), motion.stamp.max() + both.min(), _KEYFRAMES)
+    moments = np.linspace(
+        motion.stamp.min() + both.max(), motion.stamp.max() + both.min(), _KEYFRAMES
+    )
 
     def support(delays: Array) -> Support:
         frames = [cut_keyframe(timeline, moment, delays) for moment in moments.tolist()]
@@ -73,7 +75,9 @@ def _by_motion(sightings: Sightings, delays: Array) -> Array:
         if costs[best] < _WORTH_A_TRY * present < np.inf and abs(shifts[best]) < reach:
             found[camera] = candidates[best]
     changes = (found - delays)[list(tables)]
-    common = min(changes, key=lambda change: ((np.abs(changes - change) > _MIN_CHANGE).sum(), abs(change)))
+    common = min(
+        changes, key=lambda change: ((np.abs(changes - change) > _MIN_CHANGE).sum(), abs(change))
+    )
     found[list(tables)] -= common
     return np.where(np.abs(found - delays) > _MIN_CHANGE, found, delays)
 

@@ -42,7 +42,9 @@ class Evidence:
     def of(cls, sightings: Sightings) -> "Evidence":
         """Weigh rows in any order."""
         sightings = sightings[np.argsort(sightings.moment, kind="stable")]
-        marks = (sightings.pose[:, _LANDMARKS] / _ALIKE).reshape(len(sightings), 3 * len(_LANDMARKS))
+        marks = (sightings.pose[:, _LANDMARKS] / _ALIKE).reshape(
+            len(sightings), 3 * len(_LANDMARKS)
+        )
         marks = (marks / np.sqrt(len(_LANDMARKS))).astype(np.float32)
         worth = sightings.clarity**2
         for tracklet in np.unique(sightings.tracklet):
@@ -96,10 +98,16 @@ class Evidence:
         moment = np.unique(sightings.moment, return_inverse=True)[1]
         people = np.zeros((moment.max(initial=0) + 1, count))
         np.add.at(people, (moment, cameras), 1)
-        elsewhere = (people[moment] * (rig.fixed & (np.arange(count) != cameras[:, None]))).max(1, initial=0)
+        elsewhere = (people[moment] * (rig.fixed & (np.arange(count) != cameras[:, None]))).max(
+            1, initial=0
+        )
         chances = self.worth * np.minimum(elsewhere / people[moment, cameras], 1)
         confirmed, possible, score = (
             np.bincount(cameras, each, count)
-            for each in (self.worth * (fits.max(1, initial=0) > 0.1), chances, self.worth * fits.sum(1))
+            for each in (
+                self.worth * (fits.max(1, initial=0) > 0.1),
+                chances,
+                self.worth * fits.sum(1),
+            )
         )
         return Support(score, confirmed / np.maximum(possible, 1e-9))

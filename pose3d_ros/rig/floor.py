@@ -1,4 +1,4 @@
-"""Up and the floor: from how cameras are mounted, how people stand, and where they put their feet."""
+"""Up and the floor: from how cameras are mounted, and how and where people stand."""
 
 from dataclasses import dataclass, replace
 
@@ -63,10 +63,16 @@ def find_floor(
     """
     worth, given = samples.worth, gravity if gravity and rig.fixed[gravity.camera] else None
     # Those who lie or crouch, and doubtful readings, are lifted far less well.
-    clarity = samples.confidence[..., BODY].sum((1, 2)) / np.maximum((samples.confidence[..., BODY] > 0).sum((1, 2)), 1)
-    reliance = clarity**4 * np.where(dot(neck(joints) - joints[:, ANKLES].mean(1), samples.up) > _STANDING, 1, 0.1)
+    clarity = samples.confidence[..., BODY].sum((1, 2)) / np.maximum(
+        (samples.confidence[..., BODY] > 0).sum((1, 2)), 1
+    )
+    reliance = clarity**4 * np.where(stands(joints, samples.up), 1, 0.1)
     reliance /= reliance.max()
-    pull = given.up @ rig.rotations[given.camera] if given else _likeliest_up(rig, samples.up, worth * reliance)
+    pull = (
+        given.up @ rig.rotations[given.camera]
+        if given
+        else _likeliest_up(rig, samples.up, worth * reliance)
+    )
     up = unit(pull)
     views = (samples.confidence[:, :, ANKLES] > _FOOT_CONFIDENCE).sum(1).min(-1)
     is_guess = bool(worth @ (views > triangulated) < _FEET_SHARE * worth.sum())
@@ -97,6 +103,11 @@ def find_floor(
     return Floor(up, height - ANKLE_HEIGHT, is_guess, misfit)
 
 
+def stands(joints: Array, ups: Array) -> Array:
+    """(S,): whether each lift (S, 17, 3) is stretched out along its own up."""
+    return dot(neck(joints) - joints[:, ANKLES].mean(1), ups) > _STANDING
+
+
 def _likeliest_up(rig: Rig, ups: Array, worth: Array) -> Array:
     """Up, times its precision. A lift of someone who lies may well take them for upright."""
     rotations = rig.rotations[rig.fixed]
@@ -110,9 +121,15 @@ def _likeliest_up(rig: Rig, ups: Array, worth: Array) -> Array:
     costs = np.minimum((1 - cosines) / _DOUBTFUL_LIFTER**2, odd) @ worth
     up = candidates[np.argmin(costs + _mounting_costs(rotations, candidates).sum(-1))]
     for _ in range(3):
-        weights = worth * cauchy_weight((norm(ups - up) / _LIFTER_NOISE) ** 2) * (ups @ up > 0.7) + 1e-9
+        weights = (
+            worth * cauchy_weight((norm(ups - up) / _LIFTER_NOISE) ** 2) * (ups @ up > 0.7) + 1e-9
+        )
         inliers = min(float(weights.sum()), 1e3)
-        pull = (weights @ ups + 1e-3 * up) / (inliers + 1e-3) / (_LIFTER_BIAS**2 + _LIFTER_NOISE**2 / inliers)
+        pull = (
+            (weights @ ups + 1e-3 * up)
+            / (inliers + 1e-3)
+            / (_LIFTER_BIAS**2 + _LIFTER_NOISE**2 / inliers)
+        )
         # The image axis that is nearly level is likely to be truly so.
         axes = rotations[np.arange(len(rotations)), np.abs(rotations[:, :2] @ up).argmin(1)]
         firmness = cauchy_weight((axes @ up / _ROLL_NOISE) ** 2, 1.5) ** 2 / _ROLL_NOISE**2

@@ -52,7 +52,9 @@ class Health:
         against = np.where(self.proven(), weights, np.minimum(_UNPROVEN * weights, 1))
         step = min(elapsed, _LONGEST_STEP) * excess * np.where(excess > 0, against, known)
         self._strain = np.maximum(self._strain + step, 0)
-        self._agreed += min(elapsed, 4 * _LONGEST_STEP) * (known & (excess < 0) & (self._strain == 0))
+        self._agreed += min(elapsed, 4 * _LONGEST_STEP) * (
+            known & (excess < 0) & (self._strain == 0)
+        )
         self._usual += (offsets - self._usual) * weights * (excess < 1) * min(elapsed / _HABIT, 1)
 
     def suspect(self) -> int | None:

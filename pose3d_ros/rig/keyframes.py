@@ -1,5 +1,6 @@
 """A bounded, varied store of moments to solve the rig from."""
 
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,8 @@ from pose3d_ros.skeleton import ANKLES, WRISTS, Array
 
 SETTLING = 0.08
 """Seconds on each side of a keyframe from which its velocities come."""
+
+RECENT = 1.5
 
 _CAPACITY, _MOST_ROWS = 300, 8000
 _LANDMARKS = WRISTS + ANKLES
@@ -47,6 +50,7 @@ class Keyframes:
         self._marks = np.zeros((_CAPACITY + 1, cameras * (3 * len(_LANDMARKS) + 1)), np.float32)
         self._apart = np.full((_CAPACITY + 1,) * 2, np.inf, np.float32)
         self._born = np.zeros(_CAPACITY + 1)
+        self._recent: deque[Sightings] = deque()
         self._clock = 0.0
 
     def __len__(self) -> int:
@@ -55,6 +59,8 @@ class Keyframes:
     def add(self, frame: Sightings, elapsed: float) -> None:
         """Store a keyframe, `elapsed` seconds after the last. Its own clock may jump or repeat."""
         self._clock += elapsed
+        while self._recent and self._recent[0].moment[0] < self._clock - RECENT:
+            self._recent.popleft()
         if not len(frame):
             return
         shift = self._clock - frame.moment
@@ -62,6 +68,7 @@ class Keyframes:
         self._frames.append(
             replace(frame, moment=np.full(len(frame), self._clock), stamp=frame.stamp + shift)
         )
+        self._recent.append(self._frames[-1])
         mark = np.zeros((self._cameras, 3 * len(_LANDMARKS) + 1))
         features = np.column_stack(
             [(frame.pose[:, _LANDMARKS] * [1, 1, 0.4]).reshape(len(frame), -1), np.ones(len(frame))]
@@ -89,13 +96,20 @@ class Keyframes:
         self._apart[slot], self._apart[:, slot] = self._apart[last], self._apart[:, last]
         self._apart[slot, slot] = self._apart[last] = self._apart[:, last] = np.inf
 
-    def forget(self, camera: int, but_last: float = 0.0) -> None:
-        """Drop what a camera saw before it moved or changed, so many seconds ago."""
-        self._frames = [f[(f.camera != camera) | (f.moment > self._clock - but_last)] for f in self._frames]
+    def forget(self, camera: int) -> None:
+        """Drop what a camera saw before it moved or changed."""
+        self._frames = [frame[frame.camera != camera] for frame in self._frames]
+        self._recent.clear()
         self._marks.reshape(len(self._marks), self._cameras, -1)[:, camera] = 0
         # New moments that include the camera are now worth more than any of these.
         self._apart *= 0.5
+        for slot in reversed([slot for slot, frame in enumerate(self._frames) if not len(frame)]):
+            self._drop(slot)
 
     def sightings(self) -> Sightings:
         """All the rows."""
         return Sightings.join(self._frames)
+
+    def recent(self) -> Sightings:
+        """The rows of the last `RECENT` seconds, also those that were too alike to be stored."""
+        return Sightings.join(list(self._recent))

@@ -50,7 +50,9 @@ def pair_costs(witnesses: Witnesses, first: Array, second: Array, slack: float =
     ends = witnesses.origin[:, None] + witnesses.reach[:, None] * _LIKELY_SIZES[:, None]
     gaps = norm(ends[first] - ends[second]).min(-1)
     reach = norm(witnesses.reach)
-    near = np.flatnonzero(gaps < _NEAR * slack + 2 * _DEPTH_SHARE * np.maximum(reach[first], reach[second]))
+    near = np.flatnonzero(
+        gaps < _NEAR * slack + 2 * _DEPTH_SHARE * np.maximum(reach[first], reach[second])
+    )
     for start in range(0, len(near), _CHUNK):
         rows = near[start : start + _CHUNK]
         part = _joint_costs(witnesses, first[rows], second[rows], slack)
@@ -107,7 +109,9 @@ def group(cameras: Array, first: Array, second: Array, costs: Array) -> list[lis
         zip(zip(first.tolist(), second.tolist(), strict=True), costs.tolist(), strict=True)
     )
     order = np.argsort(costs, kind="stable")[: (costs < MATCH_LIMIT).sum()]
-    for a, b, cost in zip(first[order].tolist(), second[order].tolist(), costs[order].tolist(), strict=True):
+    for a, b, cost in zip(
+        first[order].tolist(), second[order].tolist(), costs[order].tolist(), strict=True
+    ):
         if not seen_by[a].isdisjoint(seen_by[b]):
             continue
         between = [known.get((min(i, j), max(i, j)), cost) for i in groups[a] for j in groups[b]]

@@ -31,7 +31,12 @@ class Placement:
 
 
 def placements(
-    sightings: Sightings, rig: Rig, camera: int, placed: Array, worth: Array, hint: Array | None = None
+    sightings: Sightings,
+    rig: Rig,
+    camera: int,
+    placed: Array,
+    worth: Array,
+    hint: Array | None = None,
 ) -> list[Placement]:
     """Try each pair of tracklets as one person: the distinct poses, those that explain most first.
 
@@ -41,7 +46,9 @@ def placements(
         worth: (N,) what each row counts for.
         hint: the camera's rotation a moment ago; of equally good poses, the nearest wins.
     """
-    low, high = candidate_pairs(sightings.camera, sightings.moment, placed | (np.arange(len(placed)) == camera))
+    low, high = candidate_pairs(
+        sightings.camera, sightings.moment, placed | (np.arange(len(placed)) == camera)
+    )
     own, other = np.concatenate([low, high]), np.concatenate([high, low])
     keep = (sightings.camera[own] == camera) & placed[sightings.camera[other]]
     own, other = own[keep], other[keep]
@@ -71,7 +78,9 @@ def placements(
         if all(norm(position - each.position) > _DISTINCT for each in found):
             good = np.flatnonzero(fits[index] > 0.2)
             good = good[np.argsort(-fits[index, good])]
-            found.append(Placement(rotation, position, float(support[index]), own[good], other[good]))
+            found.append(
+                Placement(rotation, position, float(support[index]), own[good], other[good])
+            )
     return found
 
 

@@ -19,7 +19,7 @@ def hold_frame(solved: Rig, before: Rig) -> Rig:
     turn = old.R_camera_world.T @ new.R_camera_world
     if before.scale_source == FOREIGN or (solved.floor_is_guess and not before.floor_is_guess):
         held = solved.transformed(turn, old.position - turn @ new.position)
-        return replace(held, floor_is_guess=before.floor_is_guess)
+        return replace(held, floor_is_guess=before.floor_is_guess, floor_height=before.floor_height)
     turn = rotation_about(2, float(np.arctan2(turn[1, 0] - turn[0, 1], turn[0, 0] + turn[1, 1])))
     return solved.transformed(turn, (old.position - turn @ new.position) * [1, 1, 0])
 

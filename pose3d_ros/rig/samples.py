@@ -67,7 +67,11 @@ def spread_over(groups: list[list[int]], limit: int, worth: Array | None = None)
 
 
 def collect(
-    sightings: Sightings, rig: Rig, groups: list[list[int]], swapped: Array | None = None, novelty: Array | None = None
+    sightings: Sightings,
+    rig: Rig,
+    groups: list[list[int]],
+    swapped: Array | None = None,
+    novelty: Array | None = None,
 ) -> Samples:
     """One sample for each group of rows. Their `novelty` is worked out unless it is given."""
     rows = np.concatenate(groups)

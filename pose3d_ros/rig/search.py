@@ -58,37 +58,54 @@ def search(rig: Rig, evidence: Evidence) -> Candidate:
 
     best = tried(rig)
     if not (rig.trusts == Trust.LOCKED).any():
-        for first in np.argsort(-worth, kind="stable")[: min(_STARTS, (worth > 0).sum() - 1)].tolist():
+        for first in np.argsort(-worth, kind="stable")[
+            : min(_STARTS, (worth > 0).sum() - 1)
+        ].tolist():
             best = best.or_better(tried(*_place_all(fit, rig, first)))
             if len(doubted(best)) < max(1, (worth > 0).sum() / 2):
                 break
     for camera in doubted(best):
         others = _unfixed(best.rig, camera)
         sightings = fit.sightings.refocused(others.focals)
-        known = [pair for rows in match_sightings(sightings, others, 1.0)[0] for pair in itertools.pairwise(rows)]
+        known = [
+            pair
+            for rows in match_sightings(sightings, others, 1.0)[0]
+            for pair in itertools.pairwise(rows)
+        ]
         for placement in _plausible(sightings, fit.worth, others, camera)[:_RIVALS]:
             if camera in doubted(best):
                 pairs = [*known, *zip(placement.first, placement.second, strict=True)]
-                best = best.or_better(tried(_put(others, camera, placement), _grouped(sightings, pairs)))
+                best = best.or_better(
+                    tried(_put(others, camera, placement), _grouped(sightings, pairs))
+                )
     return best
 
 
 def _unfixed(rig: Rig, camera: int) -> Rig:
     """A wrong pose bends the lens to suit it, so that goes too."""
     lens, trust = rig.cameras[camera].lens, min(rig.cameras[camera].trust, Trust.LOOSE)
-    return rig.with_camera(camera, lens=lens if lens.measured else Lens.guess(lens.size), trust=trust)
+    return rig.with_camera(
+        camera, lens=lens if lens.measured else Lens.guess(lens.size), trust=trust
+    )
 
 
 def _put(rig: Rig, camera: int, placement: Placement) -> Rig:
     return rig.with_camera(
-        camera, R_camera_world=placement.R_camera_world, position=placement.position, trust=Trust.PROVISIONAL
+        camera,
+        R_camera_world=placement.R_camera_world,
+        position=placement.position,
+        trust=Trust.PROVISIONAL,
     )
 
 
 def _plausible(sightings: Sightings, worth: Array, rig: Rig, camera: int) -> list[Placement]:
     together = np.isin(sightings.moment, sightings.moment[rig.fixed[sightings.camera]])
     least = _MIN_EXPLAINED * worth[together & (sightings.camera == camera)].sum()
-    return [each for each in placements(sightings, rig, camera, rig.fixed, worth) if each.support > least]
+    return [
+        each
+        for each in placements(sightings, rig, camera, rig.fixed, worth)
+        if each.support > least
+    ]
 
 
 def _grouped(sightings: Sightings, pairs: list[tuple[int, int]]) -> list[list[int]]:

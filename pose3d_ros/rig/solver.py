@@ -38,8 +38,12 @@ def solve(rig: Rig, keyframes: Sightings, scale: Scale, gravity: Gravity | None 
                 floor = find_floor(solved, samples, adjusted.joints, True, gravity)
                 solved = floor.under(solved)
                 factor, source = _scaling(rig, solved, adjusted.lengths, scale)
-                return replace(solved.transformed(np.eye(3), np.zeros(3), factor), scale_source=source)
-    return rig if (rig.trusts == Trust.LOCKED).any() else solve_alone(rig, keyframes, scale, gravity)
+                return replace(
+                    solved.transformed(np.eye(3), np.zeros(3), factor), scale_source=source
+                )
+    return (
+        rig if (rig.trusts == Trust.LOCKED).any() else solve_alone(rig, keyframes, scale, gravity)
+    )
 
 
 def _matched(rig: Rig, evidence: Evidence, slack: float) -> Samples | None:
@@ -58,7 +62,12 @@ def _scaling(start: Rig, solved: Rig, lengths: Array, scale: Scale) -> tuple[flo
     if scale.camera_distance and solved.fixed[:2].all():
         found = float(norm(solved.positions[1] - solved.positions[0]))
         return scale.camera_distance / found, "camera distance"
-    if scale.camera_height and solved.fixed[0] and not solved.floor_is_guess and solved.positions[0, 2] > 0:
+    if (
+        scale.camera_height
+        and solved.fixed[0]
+        and not solved.floor_is_guess
+        and solved.positions[0, 2] > 0
+    ):
         return scale.camera_height / float(solved.positions[0, 2]), "camera height"
     locked = start.trusts == Trust.LOCKED
     if scale.height and not (locked.sum() > 1 and start.scale_source != Rig.scale_source):
@@ -78,5 +87,7 @@ def level_known_rig(rig: Rig, keyframes: Sightings, gravity: Gravity | None = No
     rig, floor = adjusted.rig, find_floor(rig, samples, adjusted.joints, True, gravity)
     feet = float(np.median(adjusted.joints[:, ANKLES, 2].min(1)))
     if floor.up[2] > np.cos(_OWN_FLOOR[0]) and abs(feet) < _OWN_FLOOR[1]:
-        return replace(rig, floor_is_guess=floor.is_guess, floor_height=min(feet - ANKLE_HEIGHT, 0.0))
+        return replace(
+            rig, floor_is_guess=floor.is_guess, floor_height=min(feet - ANKLE_HEIGHT, 0.0)
+        )
     return floor.under(rig)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from pose3d_ros.boxes import keypoint_box
 from pose3d_ros.capture.image import Image, resized
 from pose3d_ros.skeleton import DRAWN_BONES, FBI_BONES, FBI_JOINT_NAMES, with_midpoints
 from pose3d_ros.training.labels import Label
-from pose3d_ros.boxes import keypoint_box
 
 KEYS = {"f": "forward", "b": "backward", "u": "uncertain", " ": ""}
 _HELP = (

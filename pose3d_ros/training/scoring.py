@@ -16,8 +16,9 @@ from pose3d_ros.geometry import (
     transpose,
     unit,
 )
+from pose3d_ros.pipeline import Result
 from pose3d_ros.results.result_file import Skeletons
-from pose3d_ros.rig.cameras import Rig
+from pose3d_ros.rig.cameras import Rig, Trust
 from pose3d_ros.skeleton import BODY, Array
 from pose3d_ros.training.rooms import Room
 
@@ -49,6 +50,17 @@ def rotation_errors(found: Array, truth: Array) -> Array:
     return np.degrees(
         rotation_angle(found @ nearest_rotation((transpose(found) @ truth).sum(0)), truth)
     )
+
+
+def lock_error(found: Rig, truth: Rig) -> float:
+    """Degrees by which the worst of the locked cameras is turned."""
+    locked = found.trusts == Trust.LOCKED
+    return float(rotation_errors(found.rotations[locked], truth.rotations[locked]).max())
+
+
+def sees_someone(result: Result) -> bool:
+    """Whether any view of a result's set shows a pose or a box."""
+    return bool(len(result.lifted.sightings)) or any(len(v.held) for v in result.views.views if v)
 
 
 @dataclass(frozen=True)

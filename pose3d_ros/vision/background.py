@@ -101,7 +101,11 @@ class Background:
     def changed_share(self, box: Array, since: Array) -> float:
         """How much of a box differs from an earlier `picture`."""
         cells = self._slices(box)
-        return float(_differs(self.picture[cells], since[cells]).mean()) if self._known[cells].size else 1.0
+        return (
+            float(_differs(self.picture[cells], since[cells]).mean())
+            if self._known[cells].size
+            else 1.0
+        )
 
     def blob(self, box: Array, others: Array, reach: float) -> Array:
         """The cells of foreground that touch `box`, within `reach` of its size around it."""

@@ -134,7 +134,8 @@ class Detector:
             wishes = [
                 (wish[:2], -camera)
                 for camera in frames
-                if (wish := self._watches[camera].schedule.wish()) and self._budget.allows(wish[2], wish[0])
+                if (wish := self._watches[camera].schedule.wish())
+                and self._budget.allows(wish[2], wish[0])
             ]
             if not self._scout.idle or not wishes:
                 return

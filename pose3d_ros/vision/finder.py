@@ -92,6 +92,8 @@ class Finder:
         half = extent * boxes[:, [3, 2] if search.turn % 2 else [2, 3]] / 2
         boxes = clipped(np.column_stack([middle - half, middle + half]), search.image.size)
         sizes = boxes[:, 2:] - boxes[:, :2]
-        kept = cv2.dnn.NMSBoxes(np.column_stack([boxes[:, :2], sizes]).tolist(), scores.tolist(), 0, _SAME_BOX)
+        kept = cv2.dnn.NMSBoxes(
+            np.column_stack([boxes[:, :2], sizes]).tolist(), scores.tolist(), 0, _SAME_BOX
+        )
         odds = np.log(scores / (1 - scores) * (1 - even) / even)
         return np.column_stack([boxes, odds])[[row for row in kept if sizes[row].min() > 2]]

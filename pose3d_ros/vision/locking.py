@@ -43,7 +43,10 @@ def lock_on(read: KeypointReader, image: Image, box: Array, turn: int) -> Readin
     attempts = (
         [whole],
         # Neighbours may mislead, or the box may hold only an upper body.
-        [replace(whole, keep=keep), *(Crop(whole.centre - up * a, up * b, keep) for a, b in _UPPER_BODIES)],
+        [
+            replace(whole, keep=keep),
+            *(Crop(whole.centre - up * a, up * b, keep) for a, b in _UPPER_BODIES),
+        ],
         # Or they lie down, or the camera does.
         [Crop.around_box(box, turn + quarter) for quarter in (1, 2, 3)],
     )

@@ -43,12 +43,17 @@ class Budget:
     """A token bucket."""
 
     def __init__(self, models: Sequence[FinderModel]) -> None:
-        self._costs = {m: m.cost / models[0].cost if len(models) > 1 else _ALONE_COST for m in models}
+        self._costs = {
+            m: m.cost / models[0].cost if len(models) > 1 else _ALONE_COST for m in models
+        }
         self._left, self._stamp = _BURST, np.inf
 
     def advance(self, stamp: float) -> None:
         """Earn for the time that has passed."""
-        self._left, self._stamp = min(self._left + _RATE * max(stamp - self._stamp, 0), _BURST), stamp
+        self._left, self._stamp = (
+            min(self._left + _RATE * max(stamp - self._stamp, 0), _BURST),
+            stamp,
+        )
 
     def allows(self, model: FinderModel, urgent: bool) -> bool:
         """Whether a search can be paid for."""
@@ -69,8 +74,14 @@ class Schedule:
         self._interest, self._sweep_due, self._waited = 1.0, 0.0, 0.0
         self._failures = 0
         width, height = subjects.size
-        self._whole, side = np.array([0.0, 0, width, height]), max(min(width, height), max(width, height) * 0.6)
-        tiles = [np.minimum([0, 0, side, side], self._whole), np.maximum(self._whole[[2, 3, 2, 3]] - [side, side, 0, 0], 0)]
+        self._whole, side = (
+            np.array([0.0, 0, width, height]),
+            max(min(width, height), max(width, height) * 0.6),
+        )
+        tiles = [
+            np.minimum([0, 0, side, side], self._whole),
+            np.maximum(self._whole[[2, 3, 2, 3]] - [side, side, 0, 0], 0),
+        ]
         self._sweep = deque(
             [
                 *((self._whole, models[0], turn) for turn in (1, 3, 2)),
@@ -86,12 +97,19 @@ class Schedule:
         self._moved = self._moved | motion
         self._novelty += (1 - self._novelty) * min(elapsed / _HABIT_MEMORY, 1)
         need = float(self._novelty[self._moved].sum()) / _PERSON_CELLS if motion.any() else 0.0
-        self._interest += min(need**2 + bool(self._subjects.in_need()), 1.0) * elapsed / _MOTION_PERIOD
+        self._interest += (
+            min(need**2 + bool(self._subjects.in_need()), 1.0) * elapsed / _MOTION_PERIOD
+        )
         if self._subjects.doubtful or self._first_sweep or self._sweep_due >= 1:
             self._waited += elapsed
         if motion.sum() >= _PERSON_CELLS:
             self._unswept = len(self._sweep)
-        self._sweep_due += elapsed / _SWEEP_PERIODS[not self._unswept] * self._models[0].cost / max(self._sweep[0][1].cost / 4, self._models[0].cost)
+        self._sweep_due += (
+            elapsed
+            / _SWEEP_PERIODS[not self._unswept]
+            * self._models[0].cost
+            / max(self._sweep[0][1].cost / 4, self._models[0].cost)
+        )
 
     @property
     def _is_called(self) -> bool:
@@ -102,7 +120,11 @@ class Schedule:
         if self._is_called:
             return True, self._interest, self._models[0]
         if self._subjects.doubtful:
-            return self._waited > _LONGEST_WAIT, self._waited + self._first_sweep + 1, self._models[-1]
+            return (
+                self._waited > _LONGEST_WAIT,
+                self._waited + self._first_sweep + 1,
+                self._models[-1],
+            )
         if self._first_sweep or self._sweep_due >= 1:
             return self._waited > _LONGEST_WAIT, self._waited + self._first_sweep, self._sweep[0][1]
         return None
@@ -115,7 +137,11 @@ class Schedule:
             boxes = [each.box for each in subjects.in_need()]
             if self._moved.any():
                 boxes.append(subjects.background.box_of(self._moved))
-            region, model, turn = self._around(boxes), self._models[0], _TURNS[self._failures % len(_TURNS)]
+            region, model, turn = (
+                self._around(boxes),
+                self._models[0],
+                _TURNS[self._failures % len(_TURNS)],
+            )
             self._searched, self._moved, self._interest = self._moved, self._searched, 0.0
         elif subjects.doubtful:
             region, model = self._around([each.box for each in subjects.doubtful]), self._models[-1]
@@ -123,7 +149,10 @@ class Schedule:
         else:
             region, model, turn = self._sweep[0]
             self._sweep.rotate(-1)
-            self._unswept, self._first_sweep = max(self._unswept - 1, 0), max(self._first_sweep - 1, 0)
+            self._unswept, self._first_sweep = (
+                max(self._unswept - 1, 0),
+                max(self._first_sweep - 1, 0),
+            )
             self._sweep_due = self._waited = 0.0
         return Search(self._camera, image, region, model, (subjects.turn + turn) % 4)
 
@@ -138,7 +167,9 @@ class Schedule:
         if not boxes:
             return self._whole
         size = self._whole[2:]
-        low, high = np.split(grown(np.concatenate([np.min(boxes, 0)[:2], np.max(boxes, 0)[2:]]), 0.4), 2)
+        low, high = np.split(
+            grown(np.concatenate([np.min(boxes, 0)[:2], np.max(boxes, 0)[2:]]), 0.4), 2
+        )
         extent = np.minimum(max((high - low).max(), _MIN_REGION * size.max()), size)
         corner = np.clip((low + high - extent) / 2, 0, size - extent)
         return np.concatenate([corner, corner + extent])

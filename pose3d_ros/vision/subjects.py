@@ -68,7 +68,7 @@ class Subject:
 
 
 class Subjects:
-    """A sharp pose, a finder or the pixels must speak for someone, and any one of them is enough."""
+    """A sharp pose, a finder or the pixels must speak for someone; any one is enough."""
 
     def __init__(self, frame: Frame, small: Array) -> None:
         self.size = frame.image.size
@@ -100,11 +100,13 @@ class Subjects:
         others = self._cells_of_read(_MARGIN / 2)
         for each in self.people:
             if self._is_read(each):
-                each.bulk += (area(each.box) - each.bulk) * (1 if area(each.box) > each.bulk else min(elapsed, 1))
+                each.bulk = max(float(area(each.box)), each.bulk * (1 - min(elapsed, 1)))
                 stands_out = background.is_filled(each.box, background.mask([]))
             else:
                 blob = background.blob(each.box, others, 2 * _MARGIN)
-                stands_out = background.area_of(blob) > _LEAST_BULK * max(each.bulk, area(each.box))
+                stands_out = background.area_of(blob) > _LEAST_BULK * max(
+                    each.bulk, float(area(each.box))
+                )
                 each.box = background.box_of(blob) if stands_out else each.box
             stays = background.unknown_share(each.box) > 0.5 and self._is_unchanged(each)
             if (stands_out or stays) and not self._is_hidden(each):
@@ -127,7 +129,12 @@ class Subjects:
         """Where to read each person. A crop moves only if pixels have, so it can't creep away."""
         moving = self.background.moving
         return [
-            (each, each.reading.next_crop if (moving & self.background.mask([each.box])).any() else each.reading.crop)
+            (
+                each,
+                each.reading.next_crop
+                if (moving & self.background.mask([each.box])).any()
+                else each.reading.crop,
+            )
             for each in self.people
             if each.reading and self.stamp - each.read_at < _PATIENCE
         ]
@@ -144,7 +151,9 @@ class Subjects:
             taken.append(reading)
             box = body_box(reading, self.size)
             if subject is None:
-                subject = self._unread_at(box) or self._take_on(Subject(box, (box, self.background.picture), self.stamp))
+                subject = self._unread_at(box) or self._take_on(
+                    Subject(box, (box, self.background.picture), self.stamp)
+                )
             moved = 1 - overlap(box, subject.box)
             subject.reading, subject.read_at, subject.box = reading, self.stamp, box
             if reading.sharpness > SURE:
@@ -154,34 +163,49 @@ class Subjects:
 
     def view(self) -> View:
         """This frame's people."""
-        readings = [each.reading for each in self.people if each.reading and each.read_at == self.stamp]
+        readings = [
+            each.reading for each in self.people if each.reading and each.read_at == self.stamp
+        ]
         return View(
             self.stamp,
             self.size,
             np.array([reading.keypoints for reading in readings]).reshape(-1, JOINTS, 3),
             np.array([reading.fbi for reading in readings], np.float32).reshape(-1, *FBI_SHAPE),
-            np.array([each.box for each in self.people if each.read_at != self.stamp]).reshape(-1, 4),
+            np.array([each.box for each in self.people if each.read_at != self.stamp]).reshape(
+                -1, 4
+            ),
         )
 
     def adopt(self, read: KeypointReader, search: Search, boxes: Array, final: bool) -> bool:
-        """Take a search's boxes (N, 5); True if someone is new. After a `final` one, no doubt stays."""
+        """Take a search's boxes (N, 5); True if someone is new. A `final` one ends doubts."""
         before, boxes = set(self.people), boxes[: 2 * MAX_PEOPLE]
-        asked = [each for each in self.doubtful if final and share_inside(each.box, search.region) > 0.9]
+        asked = [
+            each for each in self.doubtful if final and share_inside(each.box, search.region) > 0.9
+        ]
         known = [*self.people, *asked]
         places = np.array([each.box for each in known]).reshape(-1, 4)
         fits = overlap(places[:, None], boxes[:, :4])
         # The pixels may hold only a part of someone.
         unread = np.array([not self._is_read(each) for each in known], bool)
         fits[unread] = np.maximum(fits, share_inside(places[:, None], boxes[:, :4]) / 2)[unread]
-        owners = cheapest_pairs(-(fits > _SAME_BOX).astype(float) * fits * (2 + np.tanh(boxes[:, 4])), 0)
+        owners = cheapest_pairs(
+            -(fits > _SAME_BOX).astype(float) * fits * (2 + np.tanh(boxes[:, 4])), 0
+        )
         for index, each in enumerate(known):
-            box, odds = np.split(boxes[owners[index]], [4]) if index in owners else (None, [-np.inf])
+            box, odds = (
+                np.split(boxes[owners[index]], [4]) if index in owners else (None, [-np.inf])
+            )
             if each in asked:
                 self.doubtful.remove(each)
-                self._judge(each, each.odds + max(min(odds[0], _FINDER_LIMIT), -_FINDER_LIMIT), True)
+                self._judge(
+                    each, each.odds + max(min(odds[0], _FINDER_LIMIT), -_FINDER_LIMIT), True
+                )
             elif box is not None and self._is_hidden(each):
                 self._relock(read, search, each, box)
-            elif box is not None and odds[0] + _FINDER_LIMIT * self.background.unknown_share(each.box) > 0:
+            elif (
+                box is not None
+                and odds[0] + _FINDER_LIMIT * self.background.unknown_share(each.box) > 0
+            ):
                 self._vouch(each)
                 self._relock(read, search, each, box)
             elif share_inside(each.box, search.region) > 0.9:
@@ -192,16 +216,27 @@ class Subjects:
                 self._examine(read, search, found[:4], min(found[4], _FINDER_LIMIT), final)
         return not before.issuperset(self.people)
 
-    def _examine(self, read: KeypointReader, search: Search, box: Array, odds: float, final: bool) -> None:
+    def _examine(
+        self, read: KeypointReader, search: Search, box: Array, odds: float, final: bool
+    ) -> None:
         """A box that is nobody's yet."""
         background = self.background
-        self._things = [each for each in self._things if self._is_unchanged(each)][-4 * MAX_PEOPLE :]
+        self._things = [each for each in self._things if self._is_unchanged(each)][
+            -4 * MAX_PEOPLE :
+        ]
         judged = [each for each in self._things if each.odds > odds - _BEYOND_DOUBT] + self.doubtful
         if any(overlap(each.box, box) > 0.5 for each in judged):
             return
-        shared = max((max(share_inside(box, e.box), share_inside(e.box, box)) for e in self.people), default=0.0)
+        shared = max(
+            (max(share_inside(box, e.box), share_inside(e.box, box)) for e in self.people),
+            default=0.0,
+        )
         # Finders also draw boxes around parts of people, and around people with their chairs.
-        prior = odds - _FINDER_LIMIT * shared**2 + _MOVED * background.is_filled(box, self._cells_of_read(_MARGIN / 2))
+        prior = (
+            odds
+            - _FINDER_LIMIT * shared**2
+            + _MOVED * background.is_filled(box, self._cells_of_read(_MARGIN / 2))
+        )
         if prior < -_BEYOND_DOUBT:
             return
         reading = lock_on(read, search.image, box, search.turn)
@@ -210,7 +245,11 @@ class Subjects:
             return self._judge(subject, prior + _UNREADABLE, final)
         if self._is_known(reading, subject):
             return self._things.append(subject)
-        return self._judge(subject, prior + _PER_SHARPNESS * (quality(reading, box, self.size) - _EVEN_SHARPNESS), final)
+        return self._judge(
+            subject,
+            prior + _PER_SHARPNESS * (quality(reading, box, self.size) - _EVEN_SHARPNESS),
+            final,
+        )
 
     def _judge(self, subject: Subject, odds: float, final: bool) -> None:
         if odds > (-_BEYOND_DOUBT if final else _BEYOND_DOUBT):
@@ -229,7 +268,9 @@ class Subjects:
         self.people.append(subject)
         return subject
 
-    def _relock(self, read: KeypointReader, search: Search, subject: Subject, box: Array | None) -> None:
+    def _relock(
+        self, read: KeypointReader, search: Search, subject: Subject, box: Array | None
+    ) -> None:
         """Try to read someone better: in the finder's box, or else where the pixels hold them."""
         is_read = self._is_read(subject)
         if self.stamp < subject.relock_at or (search.cuts(box) if box is not None else is_read):
@@ -239,7 +280,11 @@ class Subjects:
         if present > (SURE + PLAUSIBLE) / 2:
             return
         reading = lock_on(read, search.image, box, search.turn)
-        if reading and quality(reading, box, self.size) > present + 0.05 and not self._is_known(reading, subject):
+        if (
+            reading
+            and quality(reading, box, self.size) > present + 0.05
+            and not self._is_known(reading, subject)
+        ):
             subject.reading, subject.read_at, subject.box = reading, self._previous, box
         elif not is_read:
             subject.box = box
@@ -250,7 +295,10 @@ class Subjects:
         subject.supported_at, subject.misses = self.stamp, 0
         subject.vouched = subject.box, self.background.picture
         if subject.reading and subject.reading.sharpness > SURE and self._is_read(subject):
-            subject.relock_wait, subject.relock_at = _RELOCK_WAITS[0], min(subject.relock_at, self.stamp + _RELOCK_WAITS[0])
+            subject.relock_wait, subject.relock_at = (
+                _RELOCK_WAITS[0],
+                min(subject.relock_at, self.stamp + _RELOCK_WAITS[0]),
+            )
 
     def _has_left(self, subject: Subject) -> bool:
         if subject.read_at == self.stamp:
@@ -258,7 +306,9 @@ class Subjects:
         at_edge = (grown(subject.box, 0.02) != clipped(grown(subject.box, 0.02), self.size)).any()
         seen_empty = self.background.unknown_share(subject.box) < 0.5
         # The more reason there is to think them gone, the sooner they go.
-        patience = _PATIENCE * 2 ** (1 - bool(subject.misses or seen_empty) - bool(at_edge and seen_empty))
+        patience = _PATIENCE * 2 ** (
+            1 - bool(subject.misses or seen_empty) - bool(at_edge and seen_empty)
+        )
         patience = _HIDDEN_PATIENCE if self._is_hidden(subject) else patience
         return self.stamp - subject.supported_at > patience
 
@@ -281,7 +331,10 @@ class Subjects:
         return self.background.changed_share(*subject.vouched) < _UNCHANGED
 
     def _unread_at(self, box: Array) -> Subject | None:
-        return next((e for e in self.people if e.read_at != self.stamp and overlap(e.box, box) > _SAME_BOX), None)
+        return next(
+            (e for e in self.people if e.read_at != self.stamp and overlap(e.box, box) > _SAME_BOX),
+            None,
+        )
 
     def _cells_of_read(self, margin: float) -> Array:
         return self.background.mask(grown(e.box, margin) for e in self.people if self._is_read(e))
@@ -296,4 +349,6 @@ def _same_pose(a: Reading, b: Reading) -> bool:
     )
     seen = a.keypoints[:, 2] > 0
     # Two readings may share a head and trunk and disagree on the rest.
-    return bool(min(np.median(apart[seen]), 1.5 * apart[: SHOULDERS[1] + 1].mean()) < _SAME_POSE * side)
+    return bool(
+        min(np.median(apart[seen]), 1.5 * apart[: SHOULDERS[1] + 1].mean()) < _SAME_POSE * side
+    )

@@ -40,7 +40,9 @@ class Yolox(nn.Module):
         self._heads = [node.input[0] for node in graph.node if node.op_type == "Reshape"]
         self._first = stem.output[0]
         self.stem = _stem(*(weights[name] for name in stem.input[1:]))
-        self.layers = nn.ModuleDict({n.output[0]: _layer(n, weights) for n in body if n.op_type not in _FUNCTIONS})
+        self.layers = nn.ModuleDict(
+            {n.output[0]: _layer(n, weights) for n in body if n.op_type not in _FUNCTIONS}
+        )
         self._steps = [
             (node.op_type, [name for name in node.input if name not in weights], node.output[0])
             for node in body
