@@ -42,6 +42,8 @@ _KNEE = 2.0
 _FREE = np.array([*[1.0] * 3, *[10.0] * 3, 0.35, 0.16, 0.01, 0.01, 0.03])
 _LOADED = np.array([*[0.008] * 3, *[0.04] * 3, 0.015, 0.02, 0.004, 0.004, 0.03])
 _FROZEN = 1e-6
+_SETTLED = 0.5
+"""A step that gains less moves nothing by as much as a standard deviation."""
 _MEDIAN_SQUARE = 1.2
 """Of a residual in standard deviations, with a detector's tails."""
 _FINEST_NOISE = 0.005
@@ -89,7 +91,7 @@ def adjust(
     """
     problem = _Problem(rig, samples, anchor, fixed_poses, timing)
     state, damping = problem.start(), 1e-3
-    for _ in range(3):
+    for _ in range(2):
         state = problem.step(state, problem.linearise(state), 1e-3, points_only=True)[0]
     for iteration in range(iterations):
         if iteration % 4 == 0:
@@ -97,16 +99,16 @@ def adjust(
             cost = problem.cost(state)
         system = problem.linearise(state)
         for _ in range(5):
-            candidate, reduced = problem.step(state, system, damping)
+            candidate = problem.step(state, system, damping)[0]
             if (new_cost := problem.cost(candidate)) < cost:
                 break
             damping *= 10
         else:
             break
         state, gain, cost, damping = candidate, cost - new_cost, new_cost, max(damping / 10, 1e-7)
-        if gain < 0.05 + 2e-4 * cost and iteration > 1:
+        if gain < _SETTLED and iteration > 1:
             break
-    return problem.result(state, reduced)
+    return problem.result(state, problem.step(state, system, 0.0)[1])
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,7 @@ class _Problem:
     def __init__(
         self, rig: Rig, samples: Samples, anchor: int, fixed_poses: bool, timing: bool = True
     ) -> None:
-        self.rig, self.samples = rig, samples
+        self.rig, self.samples, self.anchor = rig, samples, anchor
         self.pixels, self.velocity = (
             samples.pixels[:, :, _USED].copy(),
             samples.velocity[:, :, _USED],
@@ -162,7 +164,9 @@ class _Problem:
                     _TYPICAL_K1,
                     *guess.centre,
                 )
-        spread[slice(None) if fixed_poses else anchor, :LOG_FOCAL] = _FROZEN
+        # Were the anchor pinned here, its lens could change only by moving the whole room.
+        if fixed_poses:
+            spread[:, :LOG_FOCAL] = _FROZEN
         spread[anchor if timing else slice(None), DELAY] = _FROZEN
         self.prior[spread == _FROZEN] = self.values[spread == _FROZEN]
         self.precision = spread**-2
@@ -339,7 +343,12 @@ class _Problem:
         ), reduced
 
     def result(self, state: _State, reduced: Array) -> Adjusted:
-        rig = self.rig
+        rig, anchor = self.rig, self.rig.cameras[self.anchor]
+        turn = anchor.R_camera_world.T @ state.rotations[self.anchor]
+        shift = anchor.position - turn @ state.cameras[self.anchor, POSITION]
+        cameras = state.cameras.copy()
+        cameras[:, POSITION] = cameras[:, POSITION] @ turn.T + shift
+        state = _State(state.rotations @ turn.T, cameras, state.points @ turn.T + shift, state.log_lengths)
         for index, (camera, values) in enumerate(zip(rig.cameras, state.cameras, strict=True)):
             log_focal, k1, x, y, delay = values[LOG_FOCAL:].tolist()
             lens = (

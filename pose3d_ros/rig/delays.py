@@ -9,7 +9,7 @@ from pose3d_ros.geometry import norm
 from pose3d_ros.lifting.sightings import Sightings
 from pose3d_ros.lifting.timeline import Timeline
 from pose3d_ros.rig.cameras import Rig
-from pose3d_ros.rig.evidence import Evidence, Support
+from pose3d_ros.rig.evidence import Evidence
 from pose3d_ros.rig.keyframes import cut_keyframe
 from pose3d_ros.rig.search import search
 from pose3d_ros.skeleton import ANKLES, ELBOWS, HIPS, KNEES, SHOULDERS, WRISTS, Array
@@ -41,14 +41,18 @@ def find_delays(rig: Rig, timeline: Timeline) -> Array:
         motion.stamp.min() + both.max(), motion.stamp.max() + both.min(), _KEYFRAMES
     )
 
-    def support(delays: Array) -> Support:
+    def evidence(delays: Array) -> Evidence:
         frames = [cut_keyframe(timeline, moment, delays) for moment in moments.tolist()]
-        return search(rig.with_delays(delays), Evidence.of(Sightings.join(frames)).shared()).support
+        return Evidence.of(Sightings.join(frames)).shared()
 
-    new = support(proposed)
-    if not (changed := changed & (new.agreement > _LEAST_AGREEMENT)).any():
-        return rig.delays
-    old = support(rig.delays)
+    trials = [(rig.with_delays(delays), evidence(delays)) for delays in (rig.delays, proposed)]
+    old, new = (seen.support(trial) for trial, seen in trials)
+    if (old.agreement[changed] < _LEAST_AGREEMENT).any():
+        # A camera's pose is as wrong as the clock that it was found under.
+        new = search(*trials[1]).support
+        if (new.agreement[changed] > _LEAST_AGREEMENT).any():
+            old = search(*trials[0]).support
+    changed &= new.agreement > _LEAST_AGREEMENT
     better = new.score > np.maximum(_CLEARLY_BETTER * old.score, old.score + _LEAST_GAIN)
     return np.where(changed & better, proposed, rig.delays)
 

@@ -19,11 +19,13 @@ from pose3d_ros.rig.samples import MIN_SAMPLES, Samples, collect, match_sighting
 from pose3d_ros.skeleton import TYPICAL_HEIGHT, Array, stature
 
 _MOMENTS, _ROWS = 60, 1500
-_SAMPLES, _ITERATIONS = 50, 8
+_SAMPLES, _ITERATIONS = 40, 7
 """Of a trial: enough to tell a right start from a wrong one."""
 _STARTS, _RIVALS = 3, 3
 _AGREED = 0.8
 """A camera whose sightings are confirmed this often needs no other start."""
+_VAGUE = np.radians(3)
+"""A rig that is less sure than this may agree with all that is seen and yet be wrong."""
 _CLEARLY_BETTER = 1.04
 _MIN_EXPLAINED = 0.1
 """The share of a camera's worth that a pose must explain to be tried."""
@@ -56,8 +58,11 @@ def search(rig: Rig, evidence: Evidence) -> Candidate:
         open_ = (agreement < _AGREED) & (worth > 0) & (rig.trusts < Trust.LOCKED)
         return sorted(np.flatnonzero(open_).tolist(), key=lambda camera: agreement[camera])
 
-    best = tried(rig)
-    if not (rig.trusts == Trust.LOCKED).any():
+    best = Candidate(rig, held.support(rig))
+    if doubted(best):
+        best = best.or_better(tried(rig))
+    vague = max(camera.uncertainty for camera in rig.cameras) > _VAGUE
+    if (doubted(best) or vague) and not (rig.trusts == Trust.LOCKED).any():
         for first in np.argsort(-worth, kind="stable")[
             : min(_STARTS, (worth > 0).sum() - 1)
         ].tolist():

@@ -12,7 +12,7 @@ from pose3d_ros.rig.cameras import Rig
 from pose3d_ros.skeleton import ANKLES, KNEES, Array, pelvis
 from pose3d_ros.training.motion import RATE
 from pose3d_ros.training.rooms import Room, observe, random_people, random_rig
-from pose3d_ros.training.walks import facing
+from pose3d_ros.training.walks import facing, to_steps
 from pose3d_ros.views import View, ViewSet
 
 _DOUBTFUL = 0.6
@@ -21,10 +21,11 @@ _FALL_SECONDS = 0.7
 _UNREADABLE_TILT = np.radians(50)
 
 
-def side_by_side(joints: Array, gap: float = 0.65, lag: int = 4) -> Array:
-    """A walker (T, 1, 17, 3), and a companion who is nearly in step with them."""
-    companion = np.concatenate([joints[:1]] * lag + [joints[:-lag]])
-    return np.concatenate([joints, companion + np.array([0, gap, 0])], 1)
+def side_by_side(joints: Array, gap: float = 0.65) -> Array:
+    """A walker (T, 1, 17, 3), and a companion of the same gait who keeps beside them."""
+    own = joints[:, 0]
+    poses = np.roll(to_steps(own)[0], len(own) // 3, 0) @ rotation_about(2, -facing(own))
+    return np.stack([own, poses + pelvis(own)[:, None] * [1, 1, 0] + [0, gap, 0]], 1)
 
 
 def with_sitter(rng: np.random.Generator, room: Room, cameras: int, flicker: float = 0.0) -> Room:
