@@ -18,10 +18,11 @@ from pose3d_ros.pipeline import Settings
 from pose3d_ros.recordings import Recording
 from pose3d_ros.results.keypoints_file import write_keypoints
 from pose3d_ros.rig.rig_file import read_rig
+from pose3d_ros.rig.triangulating import triangulate
 from pose3d_ros.runtime.downloads import fetch
 from pose3d_ros.skeleton import BODY, FBI_BONES, MIRROR, with_midpoints
 from pose3d_ros.training.metrics import Errors
-from pose3d_ros.training.scoring import rotation_errors, triangulate
+from pose3d_ros.training.scoring import rotation_errors
 from pose3d_ros.views import View, ViewSet
 from pose3d_ros.vision.blazepose import COCO_LANDMARKS
 from pose3d_ros.vision.crops import Crop

@@ -11,7 +11,7 @@ import tomli
 from pose3d_ros.files import atomic_path, cache_folder
 from pose3d_ros.rig.rig_file import read_rig
 
-MIRROR_X = np.diag([-1.0, 1, 1])
+AXES = {"mirrored": np.diag([-1.0, 1, 1]), "turned": np.array([[0.0, 1, 0], [-1, 0, 0], [0, 0, 1]])}
 VIDEO_ENDINGS = (".mp4", ".avi", ".mkv", ".mov")
 
 
@@ -65,6 +65,8 @@ def _filtered(video, name, filters):
 FILTERS = {
     "mirrored": lambda images: (image[:, ::-1] for image in images),
     "reversed": lambda images: list(images)[::-1],
+    "end": lambda images: list(images)[-45:],
+    "turned": lambda images: map(np.rot90, images),
     "dim": lambda images: (image // 2 for image in images),
 }
 FORMS = ("plain", *FILTERS, "fewer")
@@ -77,11 +79,9 @@ def forms_of(clip, form):
         yield clip
     elif form in FILTERS:
         videos = [_filtered(video, form, FILTERS[form]) for video in clip.videos]
-        flipped = known and form == "mirrored"
+        axes = AXES.get(form, np.eye(3))
         yield Clip(
-            f"{clip.name}, {form}",
-            videos,
-            MIRROR_X @ clip.rotations @ MIRROR_X if flipped else clip.rotations,
+            f"{clip.name}, {form}", videos, axes @ clip.rotations @ axes.T if known else None
         )
     elif len(clip.videos) > 2:
         for left_out, video in enumerate(clip.videos):

@@ -214,9 +214,8 @@ class Pipeline:
         old, new = before.cameras[anchor], after.cameras[anchor]
         rotation = new.R_camera_world.T @ old.R_camera_world
         for track in self.fuser.tracks:
-            seen_at = old.from_world(track.centre)
-            seen_at[2] *= new.lens.focal[0] / old.lens.focal[0]
-            track.carry(rotation, new.to_world(seen_at) - rotation @ track.centre)
+            (centre,) = new.carry(track.centre[None], old)
+            track.carry(rotation, centre - rotation @ track.centre)
             track.forget_lengths()
 
     def _hints(self) -> list[Hint]:

@@ -8,7 +8,7 @@ from pose3d_ros.rig.health import Agreement
 from pose3d_ros.rig.witnesses import Witnesses
 from pose3d_ros.skeleton import BODY, Array
 
-_SAME_POSE = 0.05
+_SAME_POSE = 0.065
 """Metres: the median miss, after a shift, under which a view shows a known body."""
 _STRANGER = 0.1
 """What a view says of its camera if it shows no known body: it may just be misread."""

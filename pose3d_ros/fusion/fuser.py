@@ -33,6 +33,8 @@ _TOLERANCE = 0.15
 _SIZES = (0.5, 1.3)
 _REFUTED = 0.25
 """Metres. A known person's lone view that sinks this far at once is a misreading."""
+_BEYOND_DOUBT = 0.78
+"""A view that is this confident is believed over the floor."""
 _LOWEST_HEAD = 0.68
 """Metres: the eyes of someone who sits slumped on the floor."""
 
@@ -120,6 +122,9 @@ class Fuser:
         kept = [index for index in range(len(members)) if index not in dropped]
         tracklets = [set(sightings.tracklet[groups.rows[index]].tolist()) for index in kept]
         assigned = assign_tracks(tracklets, centres[kept], covariances[kept], self.tracks, stamp)
+        for k, index in enumerate(kept):
+            if k not in assigned and len(groups.rows[index]) == 1:
+                assigned |= self._by_outline(k, sightings[groups.rows[index]], assigned, rig, stamp)
         tracks = [
             self.tracks[assigned[k]]
             if k in assigned
@@ -147,6 +152,7 @@ class Fuser:
                 track.id
                 and track.last_read is not None
                 and len(rows) == 1
+                and witnesses.clarity[rows[0]] < _BEYOND_DOUBT
                 and _is_refuted(joints, sunk, track, rig)
             ):
                 box = clipped(
@@ -181,6 +187,22 @@ class Fuser:
         return Fused(
             people, agreement, [each for each, (t, _) in zip(agreeing, read, strict=True) if t.id]
         )
+
+    def _by_outline(
+        self, group: int, view: Sightings, assigned: dict[int, int], rig: Rig, stamp: float
+    ) -> dict[int, int]:
+        """A lone view's distance may be far off, but it still shows whom it showed just now."""
+        camera = int(view.camera[0])
+        free = [
+            index
+            for index, track in enumerate(self.tracks)
+            if index not in assigned.values()
+            and camera in track.cameras
+            and stamp - track.present_at < _PROBATION
+        ]
+        bodies = np.array([self.tracks[index].joints for index in free]).reshape(-1, JOINTS, 3)
+        found = owners(rig.cameras[camera], keypoint_box(view.keypoints[0], 0.1)[None], bodies)
+        return {group: free[found[0]]} if found else {}
 
     def _is_new(self, track: Track, rig: Rig, agreement: Agreement, stamp: float) -> bool:
         """Someone whom only one of several cameras sees may be a known person, seen wrongly."""

@@ -55,6 +55,11 @@ def outlines(camera: Camera, joints: Array) -> Array:
     return np.concatenate([(pixels - flesh).min(-2), (pixels + flesh).max(-2)], -1)
 
 
+def bottom_edge(camera: Camera) -> int:
+    """Which of a box's four edges faces the floor."""
+    return int(np.argmin(_NORMALS @ camera.R_camera_world[:2, 2]))
+
+
 def owners(camera: Camera, boxes: Array, bodies: Array) -> dict[int, int]:
     """Box to body, for boxes (H, 4) and bodies (P, 17, 3) that this camera may be showing."""
     known = clipped(outlines(camera, bodies), camera.lens.size)
@@ -93,8 +98,7 @@ def place_in_box(
         * [-1, -1, 1, 1]
         * metres[..., None]
     )
-    bottom = int(np.argmin(_NORMALS @ camera.R_camera_world[:2, 2]))
-    edges = np.roll(["bottom", "side", "top", "side"], bottom).tolist()
+    edges = np.roll(["bottom", "side", "top", "side"], bottom_edge(camera)).tolist()
     spread = np.where(past > 0, [_PAST[edge] for edge in edges], [_SHORT[edge] for edge in edges])
     total = ((past / spread) ** 2).sum(-1) + costs[:, None] + moves
     unseen = camera.project(bodies[1:])[1].sum(-1) < _IN_VIEW * JOINTS

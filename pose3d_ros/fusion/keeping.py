@@ -4,13 +4,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pose3d_ros.fusion.holding import owners, place_in_box
+from pose3d_ros.fusion.holding import bottom_edge, owners, place_in_box
 from pose3d_ros.fusion.tracks import Track
-from pose3d_ros.rig.cameras import Rig, Trust
+from pose3d_ros.rig.cameras import Camera, Rig, Trust
 from pose3d_ros.skeleton import Array
 
 _SETTLING = 0.2
 """Seconds for which someone who can't be read surely keeps their posture."""
+_LEAVING = 1.5
+"""Seconds for which a box at the image's side may hold just the heel of someone who walks out."""
 
 
 def keep(
@@ -35,10 +37,7 @@ def keep(
             if row not in found:
                 strangers.append((index, box))
             elif (track := unread[found[row]]).present_at < stamp:
-                may_change = not rig.floor_is_guess and stamp - track.seen_at > _SETTLING
-                joints = place_in_box(
-                    camera, box, rig.floor_height, track.size, track.last_read, may_change
-                )
+                joints = _held_joints(track, box, camera, rig, stamp)
                 track.hold(stamp, joints, {index})
     for track in tracks:
         unwatched = track.id and track.present_at < stamp and track.cameras.isdisjoint(boxes)
@@ -58,3 +57,12 @@ def keep(
                 stamp, place_in_box(rig.cameras[index], box, rig.floor_height, size, None), {index}
             )
     return new
+
+
+def _held_joints(track: Track, box: Array, camera: Camera, rig: Rig, stamp: float) -> Array:
+    unread = stamp - track.seen_at
+    cut = np.abs(box - [0, 0, *camera.lens.size]) < 0.01 * max(camera.lens.size)
+    if unread < _LEAVING and np.delete(cut, bottom_edge(camera)).any():
+        return track.joints
+    may_change = not rig.floor_is_guess and unread > _SETTLING
+    return place_in_box(camera, box, rig.floor_height, track.size, track.last_read, may_change)

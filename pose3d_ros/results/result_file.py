@@ -123,8 +123,8 @@ class Recorder:
             return
         for row, (index, camera) in enumerate(self._carriers):
             if index == old and row >= self._settled:
-                self._values[row][:, :3] = before.cameras[old].to_world(
-                    camera.from_world(self._values[row][:, :3])
+                self._values[row][:, :3] = before.cameras[old].carry(
+                    self._values[row][:, :3], camera
                 )
                 self._carriers[row] = new, before.cameras[new]
 
@@ -134,7 +134,7 @@ class Recorder:
         for row in range(self._settled, len(self._rows)):
             joints, (index, camera) = self._values[row][:, :3], self._carriers[row]
             if camera is not (final := self.rig.cameras[index]) and final.trust > Trust.UNPLACED:
-                joints[:] = final.to_world(camera.from_world(joints))
+                joints[:] = final.carry(joints, camera)
                 # A lone view's place is less sure than its pose.
                 sunk = self.rig.floor - joints[:, 2].min()
                 joints[:, 2] += sunk if sunk > 0 and self._rows[row][2] != "triangulated" else 0

@@ -12,6 +12,7 @@ from pose3d_ros.geometry import (
     cauchy_weight,
     cross_matrix,
     dot,
+    nearest_rotation,
     norm,
     rotation_from_vector,
     transpose,
@@ -164,6 +165,7 @@ class _Problem:
                     _TYPICAL_K1,
                     *guess.centre,
                 )
+        spread[~samples.weights.any((0, 2))] = _FROZEN
         # Were the anchor pinned here, its lens could change only by moving the whole room.
         if fixed_poses:
             spread[:, :LOG_FOCAL] = _FROZEN
@@ -344,11 +346,13 @@ class _Problem:
 
     def result(self, state: _State, reduced: Array) -> Adjusted:
         rig, anchor = self.rig, self.rig.cameras[self.anchor]
-        turn = anchor.R_camera_world.T @ state.rotations[self.anchor]
+        turn = nearest_rotation(anchor.R_camera_world.T @ state.rotations[self.anchor])
         shift = anchor.position - turn @ state.cameras[self.anchor, POSITION]
         cameras = state.cameras.copy()
         cameras[:, POSITION] = cameras[:, POSITION] @ turn.T + shift
-        state = _State(state.rotations @ turn.T, cameras, state.points @ turn.T + shift, state.log_lengths)
+        state = _State(
+            state.rotations @ turn.T, cameras, state.points @ turn.T + shift, state.log_lengths
+        )
         for index, (camera, values) in enumerate(zip(rig.cameras, state.cameras, strict=True)):
             log_focal, k1, x, y, delay = values[LOG_FOCAL:].tolist()
             lens = (
@@ -359,7 +363,7 @@ class _Problem:
             rig = rig.with_camera(
                 index,
                 lens=lens,
-                R_camera_world=state.rotations[index],
+                R_camera_world=nearest_rotation(state.rotations[index]),
                 position=values[POSITION],
                 delay=delay,
             )

@@ -214,7 +214,7 @@ class Calibrator:
         if (self._is_foreign or not self._refine) and not misplaced and self.rig.fixed.any():
             return np.inf
         if self.rig.locked:
-            return max(_LOCKED_PERIOD / 2, min(self._unsettled / 3, 6 * _LOCKED_PERIOD))
+            return max(_LOCKED_PERIOD / 3, min(self._unsettled / 3, 6 * _LOCKED_PERIOD))
         longest = max(self._patience, min(self._unsettled / 10, _LOCKED_PERIOD))
         return min(max(self._unsettled / 2, _FIRST_SOLVE), longest)
 

@@ -66,6 +66,15 @@ class Camera:
         """The inverse of `from_world`."""
         return points @ self.R_camera_world + self.position
 
+    def carry(self, points: Array, before: "Camera") -> Array:
+        """A body's points (N, 3) as this camera places them, if its earlier self did so `before`.
+
+        They keep their shape and their pixels: a longer lens puts them further away.
+        """
+        local = before.from_world(points)
+        local[:, 2] += local[:, 2].mean() * (self.lens.focal[0] / before.lens.focal[0] - 1)
+        return self.to_world(local)
+
     def project(self, points: Array) -> tuple[Array, Array]:
         """World points (..., 3) to pixels, and whether each is in the image."""
         local = self.from_world(points)

@@ -63,10 +63,11 @@ class Evidence:
         return self._at(moments[1:][mixed])
 
     def thinned(self, moments: int, rows: int) -> "Evidence":
-        """At most about so many of each, spread evenly over the worth."""
+        """At most about so many of each, spread evenly over each camera's worth."""
         if not len(self):
             return self
-        total = np.cumsum(self.worth)
+        cameras = self.sightings.camera
+        total = np.cumsum(self.worth / np.bincount(cameras, self.worth)[cameras])
         moments = max(min(moments, rows * len(np.unique(self.sightings.moment)) // len(self)), 1)
         picks = np.searchsorted(total, (np.arange(moments) + 0.5) / moments * total[-1])
         return Evidence.of(self._at(self.sightings.moment[picks]).sightings)

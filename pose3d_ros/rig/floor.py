@@ -17,10 +17,15 @@ _FOOT_NOISE = 0.04
 
 # Costs, in nats, of the ways in which a direction for up may be unusual.
 _QUARTER_TURNS = np.array([0.0, 2.5, 3.0, 2.5])
-_ANY_ROLL = 4.0
+_ANY_ROLL, _ACCEPTED = 4.0, 0.5
 _LYING, _MISREAD = 0.8, 3.0
 """For each independent sighting whose lift points across up, and whose lift points elsewhere."""
 _DOUBTFUL_LIFTER = np.radians(12.0)
+_USUAL_CLARITY, _MOST_RELIANCE = 0.73, 3.5
+"""Those who lie are read with less confidence than the first, those who stand with more."""
+_SAME_PLACE, _SAME_UP = 0.25, np.radians(20)
+_LOOKING_UP = np.radians(15)
+"""Cameras seldom look further up."""
 _FOOT_CONFIDENCE = 0.4
 _FEET_SHARE = 0.15
 """Of the evidence, in which both feet must be seen for the floor to be more than a guess."""
@@ -66,13 +71,14 @@ def find_floor(
     clarity = samples.confidence[..., BODY].sum((1, 2)) / np.maximum(
         (samples.confidence[..., BODY] > 0).sum((1, 2)), 1
     )
-    reliance = clarity**4 * np.where(stands(joints, samples.up), 1, 0.1)
-    reliance /= reliance.max()
+    upright = np.where(stands(joints, samples.up), 1, 0.1)
+    reliance = np.minimum((clarity / _USUAL_CLARITY) ** 8, _MOST_RELIANCE) * upright / upright.max()
     pull = (
         given.up @ rig.rotations[given.camera]
         if given
-        else _likeliest_up(rig, samples.up, worth * reliance)
+        else _likeliest_up(rig, samples.up, _votes(joints, samples.up, worth) * reliance)
     )
+    reliance = np.minimum(reliance / np.percentile(reliance, 75), 1)
     up = unit(pull)
     views = (samples.confidence[:, :, ANKLES] > _FOOT_CONFIDENCE).sum(1).min(-1)
     is_guess = bool(worth @ (views > triangulated) < _FEET_SHARE * worth.sum())
@@ -100,7 +106,15 @@ def find_floor(
             up = unit(prior + tilt @ across)
         height = float(middle @ up)
     misfit = float(support @ np.log1p(((feet @ up - height) / noise) ** 2 / 4) * 4)
+    is_guess |= bool((rig.positions[rig.fixed] @ up < height - ANKLE_HEIGHT).all())
     return Floor(up, height - ANKLE_HEIGHT, is_guess, misfit)
+
+
+def _votes(joints: Array, ups: Array, worth: Array) -> Array:
+    """Whoever stays in one place and posture has one vote in all, however their lifts jitter."""
+    marks = np.hstack([pelvis(joints) / _SAME_PLACE, ups / _SAME_UP])
+    halves = dot(marks, marks) / 2
+    return worth / np.maximum(np.exp(marks @ marks.T - halves - halves[:, None]) @ worth, 1)
 
 
 def stands(joints: Array, ups: Array) -> Array:
@@ -112,10 +126,10 @@ def _likeliest_up(rig: Rig, ups: Array, worth: Array) -> Array:
     """Up, times its precision. A lift of someone who lies may well take them for upright."""
     rotations = rig.rotations[rig.fixed]
     lifts = ups[:: len(ups) // 24 + 1]
-    # Each lift's own up; and the same with its pitch kept, for each camera held level.
+    # Each lift's up; the same with each camera's roll taken out; and each camera's own.
     pitches = np.clip(lifts @ rotations[:, 2].T, -1, 1)[..., None]
     levelled = pitches * rotations[:, 2] - np.sqrt(1 - pitches**2) * rotations[:, 1]
-    candidates = np.concatenate([lifts, levelled.reshape(-1, 3)])
+    candidates = np.concatenate([lifts, levelled.reshape(-1, 3), -rotations[:, 1]])
     cosines = candidates @ ups.T
     odd = np.minimum(_LYING + (cosines / _DOUBTFUL_LIFTER) ** 2 / 2, _MISREAD)
     costs = np.minimum((1 - cosines) / _DOUBTFUL_LIFTER**2, odd) @ worth
@@ -138,12 +152,17 @@ def _likeliest_up(rig: Rig, ups: Array, worth: Array) -> Array:
 
 
 def _mounting_costs(rotations: Array, ups: Array) -> Array:
-    """(K, C): how unusual each camera's roll would be. One that looks straight down has none."""
+    """(K, C): how unusual each camera's mounting would be. Straight down, roll is free."""
     right, down = (ups @ rotations[:, axis].T for axis in range(2))
     turns = np.arctan2(right, -down) / (np.pi / 2)
     off = (turns - turns.round()) * np.pi / 2
     costs = _QUARTER_TURNS[turns.round().astype(int) % 4] + (off / _DOUBTFUL_LIFTER) ** 2 / 2
-    return np.minimum(costs, _ANY_ROLL) * np.hypot(right, down) ** 2
+    # A roll that has been accepted is unusual no more.
+    costs = np.where(ups[:, 2:] > np.cos(2 * _DOUBTFUL_LIFTER), np.minimum(costs, _ACCEPTED), costs)
+    raised = np.maximum(ups @ rotations[:, 2].T / _LOOKING_UP - 1, 0)
+    return np.minimum(costs, _ANY_ROLL) * np.hypot(right, down) ** 2 + np.minimum(
+        raised**2, _ANY_ROLL
+    )
 
 
 def _posture_pull(joints: Array, up: Array, support: Array) -> Array:

@@ -26,7 +26,7 @@ _AGREED = 0.8
 """A camera whose sightings are confirmed this often needs no other start."""
 _VAGUE = np.radians(3)
 """A rig that is less sure than this may agree with all that is seen and yet be wrong."""
-_CLEARLY_BETTER = 1.04
+_CLEAR_GAIN = 0.05
 _MIN_EXPLAINED = 0.1
 """The share of a camera's worth that a pose must explain to be tried."""
 
@@ -38,10 +38,10 @@ class Candidate:
     rig: Rig
     support: Support
 
-    def or_better(self, rival: "Candidate") -> "Candidate":
-        """The rival only if it is clearly better."""
-        wins = rival.support.score.sum() > _CLEARLY_BETTER * self.support.score.sum()
-        return rival if wins else self
+    def or_better(self, rival: "Candidate", camera: int | slice = slice(None)) -> "Candidate":
+        """The rival only if it gains a clear share of what the cameras that it moves explain."""
+        gain = rival.support.score.sum() - self.support.score.sum()
+        return rival if gain > _CLEAR_GAIN * self.support.score[camera].sum() else self
 
 
 def search(rig: Rig, evidence: Evidence) -> Candidate:
@@ -70,7 +70,13 @@ def search(rig: Rig, evidence: Evidence) -> Candidate:
             if len(doubted(best)) < max(1, (worth > 0).sum() / 2):
                 break
     for camera in doubted(best):
-        others = _unfixed(best.rig, camera)
+        others = (
+            _unfixed(best.rig, camera)
+            if rig.fixed[camera]
+            else best.rig.with_camera(
+                camera, lens=rig.lenses[camera], trust=rig.cameras[camera].trust
+            )
+        )
         sightings = fit.sightings.refocused(others.focals)
         known = [
             pair
@@ -81,7 +87,7 @@ def search(rig: Rig, evidence: Evidence) -> Candidate:
             if camera in doubted(best):
                 pairs = [*known, *zip(placement.first, placement.second, strict=True)]
                 best = best.or_better(
-                    tried(_put(others, camera, placement), _grouped(sightings, pairs))
+                    tried(_put(others, camera, placement), _grouped(sightings, pairs)), camera
                 )
     return best
 

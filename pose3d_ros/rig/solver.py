@@ -15,7 +15,8 @@ from pose3d_ros.rig.judging import judge
 from pose3d_ros.rig.samples import MIN_SAMPLES, Samples, collect, match_sightings, spread_over
 from pose3d_ros.rig.scale import Scale
 from pose3d_ros.rig.search import adjust_sized, search
-from pose3d_ros.skeleton import ANKLE_HEIGHT, ANKLES, Array, stature
+from pose3d_ros.rig.triangulating import triangulate
+from pose3d_ros.skeleton import ANKLE_HEIGHT, ANKLES, Array, bone_lengths, stature
 
 _MOMENTS, _ROWS = 300, 3000
 _SAMPLES = (60, 400)
@@ -36,8 +37,9 @@ def solve(rig: Rig, keyframes: Sightings, scale: Scale, gravity: Gravity | None 
             solved = judge(adjusted, samples, found.support.agreement)
             if solved.fixed.sum() > 1:
                 floor = find_floor(solved, samples, adjusted.joints, True, gravity)
+                held = _held_scale(rig, solved, samples)
                 solved = floor.under(solved)
-                factor, source = _scaling(rig, solved, adjusted.lengths, scale)
+                factor, source = _scaling(rig, solved, adjusted.lengths, scale, held)
                 return replace(
                     solved.transformed(np.eye(3), np.zeros(3), factor), scale_source=source
                 )
@@ -57,7 +59,9 @@ def _matched(rig: Rig, evidence: Evidence, slack: float) -> Samples | None:
     return collect(sightings, rig, spread_over(groups, limit, worth), swapped)
 
 
-def _scaling(start: Rig, solved: Rig, lengths: Array, scale: Scale) -> tuple[float, str]:
+def _scaling(
+    start: Rig, solved: Rig, lengths: Array, scale: Scale, held: float | None
+) -> tuple[float, str]:
     """The factor that brings a levelled rig to metres, and where it comes from."""
     if scale.camera_distance and solved.fixed[:2].all():
         found = float(norm(solved.positions[1] - solved.positions[0]))
@@ -69,14 +73,28 @@ def _scaling(start: Rig, solved: Rig, lengths: Array, scale: Scale) -> tuple[flo
         and solved.positions[0, 2] > 0
     ):
         return scale.camera_height / float(solved.positions[0, 2]), "camera height"
-    locked = start.trusts == Trust.LOCKED
-    if scale.height and not (locked.sum() > 1 and start.scale_source != Rig.scale_source):
+    if scale.height and not (held and start.scale_source != Rig.scale_source):
         return scale.height / float(stature(lengths[0])), "given height"
-    if locked.sum() > 1:
-        # Else the room would grow around every child who plays in it.
-        old, new = (norm(each.positions[locked].std(0)) for each in (start, solved))
-        return float(old / new), start.scale_source
+    if held:
+        return held, start.scale_source
     return 1.0, Rig.scale_source
+
+
+def _held_scale(start: Rig, solved: Rig, samples: Samples) -> float | None:
+    """The factor that keeps a locked room's size, which else would grow around every child.
+
+    A longer lens stands further back, so what is kept is the size that the same pixels give.
+    """
+    locked = np.flatnonzero(start.trusts == Trust.LOCKED).tolist()
+    if len(locked) < 2:
+        return None
+    if all(start.cameras[c].is_loaded for c in locked):
+        return float(norm(start.positions[locked].std(0)) / norm(solved.positions[locked].std(0)))
+    confidence = samples.confidence * (start.trusts == Trust.LOCKED)[:, None]
+    keypoints = np.concatenate([samples.pixels, confidence[..., None]], -1)
+    old, new = (bone_lengths(triangulate(each, keypoints)) for each in (start, solved))
+    ratios = (old / new)[np.isfinite(old)]
+    return float(np.median(ratios)) if len(ratios) else 1.0
 
 
 def level_known_rig(rig: Rig, keyframes: Sightings, gravity: Gravity | None = None) -> Rig:

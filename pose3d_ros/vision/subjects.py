@@ -234,7 +234,7 @@ class Subjects:
         # Finders also draw boxes around parts of people, and around people with their chairs.
         prior = (
             odds
-            - _FINDER_LIMIT * shared**2
+            - _FINDER_LIMIT * shared
             + _MOVED * background.is_filled(box, self._cells_of_read(_MARGIN / 2))
         )
         if prior < -_BEYOND_DOUBT:
