@@ -16,6 +16,7 @@ from pose3d_ros.geometry import rotation_angle, transpose
 from pose3d_ros.recordings import Recording
 from pose3d_ros.results.keypoints_file import write_keypoints
 from pose3d_ros.results.movie import result_pictures, view_pictures, write_movie
+from pose3d_ros.training.scoring import rotation_errors
 
 
 def pair_errors(found, published):
@@ -23,13 +24,16 @@ def pair_errors(found, published):
     return np.degrees(rotation_angle(*(r[:, None] @ transpose(r) for r in (found, published))))
 
 
+def pair_report(found, published):
+    errors = pair_errors(found, published)
+    return (
+        f"pairs off by {errors.max():.1f}° ({errors[1:, 1:].max():.1f}° without the first), "
+        f"cameras by {rotation_errors(found, published).max():.1f}°"
+    )
+
+
 def rig_report(result, rig, published):
-    parts = []
-    if published is not None:
-        errors = pair_errors(result.R, published)
-        parts.append(
-            f"pairs off by {errors.max():.1f}° ({errors[1:, 1:].max():.1f}° without the first)"
-        )
+    parts = [] if published is None else [pair_report(result.R, published)]
     first = int(result.locked.argmax())
     since, share = result.stamps[first] - result.stamps[0], result.locked[first:].mean()
     parts.append(f"locked from {since:.1f} s, in {share:.0%}" if share else "never locked")

@@ -9,11 +9,13 @@ from pose3d_ros.rig.witnesses import Witnesses
 from pose3d_ros.skeleton import BODY, Array
 
 _SAME_POSE = 0.065
-"""Metres: the median miss, after a shift, under which a view shows a known body."""
+"""Metres: the miss, after a shift, under which a joint is where a known body has it."""
+_SHARES = (0.3, 0.55)
+"""Of such joints: for a stranger, and for the same person."""
 _STRANGER = 0.1
 """What a view says of its camera if it shows no known body: it may just be misread."""
 _FAR_OFF = 0.25
-"""Metres. Every larger offset says the same."""
+"""Metres: the offset that stands for no match at all."""
 _CLEAR = 0.6
 """The confidence from which a view counts in full."""
 _PROMPT = 0.06
@@ -39,27 +41,32 @@ def agreement_of(
         rows = np.flatnonzero(witnesses.camera == camera)
         if (matched := rows[shared[rows]]).size:
             row = matched[offsets[matched].argmin()]
-            rigid = offsets[row] < _SAME_POSE or _shift_to_a_body(witnesses[[row]], joints) < np.inf
-            found.offsets[camera] = offsets[row]
-            found.weights[camera] = weights[row] * (1 if rigid else _STRANGER)
+            likeness = (
+                1 if offsets[row] < _SAME_POSE else _nearest_body(witnesses[[row]], joints)[1]
+            )
+            found.offsets[camera], found.weights[camera] = offsets[row], weights[row] * likeness
             continue
         own = members[:, rows].any(1)
         should_see = rig.cameras[camera].project(centres[~own & (views > 0)])[1].any()
         if should_see and any(
             rig.cameras[c].project(centres[own])[1].any() for c in seeing - {camera}
         ):
-            shift = _shift_to_a_body(witnesses[rows], joints)
-            found.offsets[camera] = min(shift, _FAR_OFF)
-            found.weights[camera] = weights[rows].max() * (1 if shift < np.inf else _STRANGER)
+            shift, likeness = _nearest_body(witnesses[rows], joints)
+            found.offsets[camera] = shift if likeness > _STRANGER else _FAR_OFF
+            found.weights[camera] = weights[rows].max() * likeness
     return found
 
 
-def _shift_to_a_body(witnesses: Witnesses, joints: Array) -> float:
-    """Metres from some view to a body of the very same pose; infinite if there is none."""
+def _nearest_body(witnesses: Witnesses, joints: Array) -> tuple[float, float]:
+    """Of the views and bodies most alike in pose: the metres between them, and 0 to 1, how alike."""
+    if not len(joints):
+        return _FAR_OFF, _STRANGER
     sight = joints[:, None, BODY] - witnesses.origin[:, None]
     misses = (unit(sight) - witnesses.rays[:, BODY]) * norm(sight)[..., None]
     weights = witnesses.weights[:, BODY]
     shifts = weighted_mean(misses, weights)
     rest = norm(misses - shifts[:, :, None])
-    same = ((rest < _SAME_POSE) * weights).sum(-1) > weights.sum(-1) / 2
-    return float(norm(shifts)[same].min(initial=np.inf))
+    shares = ((rest < _SAME_POSE) * weights).sum(-1) / np.maximum(weights.sum(-1), 1e-9)
+    return float(norm(shifts).flat[shares.argmax()]), float(
+        np.interp(shares.max(), _SHARES, (_STRANGER, 1))
+    )

@@ -16,6 +16,8 @@ _LOYALTY = 0.55
 """Views that were one person a moment ago cost this share, so one bad frame doesn't part them."""
 _PARTS = np.stack([~IS_LEG, IS_LEG], -1)
 _GATE = 3.5
+_LONE_VIEW = 1.5
+"""An id goes with the views that agree on it, not with one that has strayed from them."""
 _LONGEST_WANDER = 2.0
 """Seconds. Someone who is held for longer is no further from where they seem to be."""
 _PERSONAL_SPACE = 0.16
@@ -121,6 +123,6 @@ def assign_tracks(
         ]
     )
     unnamed = np.array([track.id is None for track in tracks])
-    return cheapest_pairs(
-        apart / (1 + 3 * shared) - shared + np.minimum(unseen, 0.8) + 0.7 * unnamed, _GATE
-    )
+    costs = apart / (1 + 3 * shared) - shared + np.minimum(unseen, 0.8) + 0.7 * unnamed
+    lone = np.array([len(own) == 1 for own in tracklets])[:, None]
+    return cheapest_pairs(np.where(costs < _GATE, costs + _LONE_VIEW * lone, np.inf), np.inf)

@@ -11,10 +11,12 @@ from pose3d_ros.skeleton import Array
 
 _LIMITS, _TIMES_USUAL, _HABIT = (0.035, 0.12), 4.0, 5.0
 """An offset counts against a camera from several times its usual one, within these metres."""
+_PLAIN = 0.12
+"""Metres more, from which it counts in full. Two people read as one are seldom so far off."""
 _FIRST_USUAL = 0.02
 _LONGEST_STEP = 1 / 25
 """Seconds. A slow camera's frame says no more than a fast one's."""
-_BUMPED = 0.2
+_BUMPED = 0.195
 """Seconds of plain disagreement, less those of agreement since, that end a camera's trust."""
 _PROOF = 0.5
 """Seconds of agreement that confirm a loaded camera."""
@@ -48,14 +50,17 @@ class Health:
         """Take in one set."""
         known = ~np.isnan(agreement.offsets)
         offsets, weights = np.nan_to_num(agreement.offsets), agreement.weights * known
-        excess = np.clip(offsets / (_TIMES_USUAL * self._usual).clip(*_LIMITS) - 1, -1, 1)
+        limits = (_TIMES_USUAL * self._usual).clip(*_LIMITS)
+        excess = np.minimum((offsets - limits) / np.where(offsets > limits, _PLAIN, limits), 1)
         against = np.where(self.proven(), weights, np.minimum(_UNPROVEN * weights, 1))
         step = min(elapsed, _LONGEST_STEP) * excess * np.where(excess > 0, against, known)
         self._strain = np.maximum(self._strain + step, 0)
         self._agreed += min(elapsed, 4 * _LONGEST_STEP) * (
             known & (excess < 0) & (self._strain == 0)
         )
-        self._usual += (offsets - self._usual) * weights * (excess < 1) * min(elapsed / _HABIT, 1)
+        self._usual += (
+            (offsets - self._usual) * weights * (offsets < 2 * limits) * min(elapsed / _HABIT, 1)
+        )
 
     def suspect(self) -> int | None:
         """The camera that has moved, if any has. Of two equals, the later one."""
