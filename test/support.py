@@ -5,8 +5,10 @@ from types import SimpleNamespace
 
 import av
 import numpy as np
+import pytest
 
 from pose3d_ros import offline
+from pose3d_ros.lifting.lifter import lifter_network
 from pose3d_ros.pipeline import Pipeline
 from pose3d_ros.results.keypoints_file import write_keypoints
 from pose3d_ros.results.result_file import Recorder
@@ -14,6 +16,11 @@ from pose3d_ros.training.bodies import random_definitions
 from pose3d_ros.training.prior import sample_clips
 from pose3d_ros.training.rooms import observe, random_people, random_rig
 from pose3d_ros.training.walks import walking
+from pose3d_ros.vision.finder import CAREFUL, QUICK, finder_models
+from pose3d_ros.vision.keypoints import keypoint_network
+from pose3d_ros.vision.weights import shipped_heads
+
+_SENSOR = np.random.default_rng(0)
 
 
 @cache
@@ -25,6 +32,19 @@ def simulated_room(cameras=4, people=1, seconds=10, seed=0, clips=None, **detect
     rng = np.random.default_rng(seed)
     rig, clips = random_rig(rng, cameras), clips or walking(motions())
     return observe(rng, rig, random_people(rng, clips, people, seconds), **detector)
+
+
+def network_named(name):
+    if name == "yolox" and QUICK not in finder_models():
+        pytest.skip("YOLOX's weights can't be downloaded here")
+    others = {"lifter": lifter_network(), "detr": CAREFUL.network, "yolox": QUICK.network}
+    return others.get(name) or keypoint_network(name, shipped_heads(name))
+
+
+def empty_room(image):
+    """The floor of one of the demo's images, all over, with a sensor's noise."""
+    floor = np.pad(image[620:], ((620, 0), (0, 0), (0, 0)), "reflect")
+    return floor ^ _SENSOR.integers(0, 2, floor.shape, np.uint8)
 
 
 def names(room):
@@ -41,7 +61,7 @@ def record(results):
 def lift_whole(room):
     pipeline = Pipeline(names(room))
     rig = offline.calibrate(pipeline, room.view_sets)
-    return record(offline.lift_all(pipeline, room.view_sets(), rig)).smoothed()
+    return record(offline.lift_all(pipeline, room.view_sets(), rig)).smoothed(rig.floor)
 
 
 def keypoints_file(path, room):

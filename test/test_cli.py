@@ -1,7 +1,7 @@
 import av
 import numpy as np
 import pytest
-from support import keypoints_file, simulated_room, write_bag, write_video
+from support import empty_room, keypoints_file, simulated_room, write_bag, write_video
 
 from pose3d_ros.cli import main
 from pose3d_ros.demo_footage import demo_videos
@@ -11,6 +11,7 @@ from pose3d_ros.rig.rig_file import write_rig
 from pose3d_ros.skeleton import BODY
 from pose3d_ros.training.evaluation import room_case
 from pose3d_ros.training.scoring import score
+from pose3d_ros.vision.finder import QUICK, finder_models
 
 
 def pose3d(*words):
@@ -54,13 +55,14 @@ def test_a_bag_is_lifted_and_drawn(tmp_path, footage):
         assert video.streams.video[0].frames == 8
 
 
-def test_an_empty_room_gives_an_empty_result(tmp_path):
-    videos = [
-        write_video(tmp_path / f"{n}.mp4", [np.full((48, 64, 3), 90, np.uint8)] * 3) for n in "ab"
-    ]
+@pytest.mark.parametrize("blind", [False, True])
+def test_an_empty_room_gives_an_empty_result_and_a_blank_one_says_so(tmp_path, footage, blind):
+    images = [empty_room(footage[0][2]) * np.uint8(not blind) for _ in range(3)]
+    videos = [write_video(tmp_path / f"{n}.mp4", images) for n in "ab"]
     assert pose3d("lift", *videos, "-o", "r.npz", "--video", "r.mp4") == 0
     result = Skeletons.load(tmp_path / "r.npz")
     assert (result.joints.shape, len(result.stamps), result.R.shape) == ((0, 17, 3), 3, (2, 3, 3))
+    assert result.blind.tolist() == [blind] * 3
 
 
 @pytest.mark.parametrize("live", [[], ["--live"]])
@@ -100,7 +102,9 @@ def test_a_lifter_is_trained_from_keypoints_and_evaluated(tmp_path, room, keypoi
 
 def test_doctor_says_what_is_missing_and_how_to_mend_it(tmp_path, monkeypatch, capsys):
     assert pose3d("doctor") == 0
-    assert "ms for four crops" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert "ms for four crops" in said
+    assert ("person finder (YOLOX" if QUICK in finder_models() else "(DETR alone)") in said
     monkeypatch.setenv("POSE3D_WEIGHTS", str(tmp_path))
     assert pose3d("doctor") == 1
     assert "run `pose3d fetch`" in capsys.readouterr().out

@@ -57,8 +57,9 @@ class RepeatFilter:
 
 
 def _identical(a: Image, b: Image) -> bool:
-    # A few rows settle it for nearly every frame.
-    return np.array_equal(a.pixels[::61], b.pixels[::61]) and np.array_equal(a.pixels, b.pixels)
+    # One row settles it for nearly every frame.
+    row = min(len(a.pixels), len(b.pixels)) // 2
+    return a.pixels[row].tobytes() == b.pixels[row].tobytes() and np.array_equal(a.pixels, b.pixels)
 
 
 def is_blank(thumbnail: Array) -> bool:

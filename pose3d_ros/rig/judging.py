@@ -13,9 +13,9 @@ _USABLE_MISS = 0.055
 """Metres at the person, as a median. Past this, merged lifts do better than the camera's rays."""
 _LOCK_MISS = 0.04
 _LOCK_ROTATION = np.radians(1.9)
-_LOCK_FOCAL = 0.06
-_LOCK_COVERAGE = 0.45
-"""Metres. A detector's errors on someone who stays put never average out."""
+_LOCK_FOCAL = 0.075
+_LOCK_COVERAGE = {False: 0.45, True: 0.25}
+"""Metres, by whether the lens is measured. Errors on someone who stays put never average out."""
 _LOCK_SAMPLES = 7.0
 _USABLE_AGREEMENT, _LOCK_AGREEMENT = 0.2, 0.6
 
@@ -43,7 +43,7 @@ def judge(adjusted: Adjusted, samples: Samples, agreement: Array) -> Rig:
             and agreement[index] > _LOCK_AGREEMENT
             and uncertainty < _LOCK_ROTATION
             and adjusted.covariance[index, LOG_FOCAL, index, LOG_FOCAL] < _LOCK_FOCAL**2
-            and covered[index] > _LOCK_COVERAGE
+            and covered[index] > _LOCK_COVERAGE[rig.lenses[index].measured]
             and samples.novelty.max(1) @ seen[:, index] > _LOCK_SAMPLES
         )
         if trust != Trust.LOCKED:

@@ -126,9 +126,10 @@ def _novelty(joints: Array, moments: Array, person: Array) -> Array:
 
 
 def coverage(samples: Samples, joints: Array) -> Array:
-    """(C,): metres, as a standard deviation, over which each camera saw some joint move."""
+    """(C,): metres, as a standard deviation, over which each camera saw the joints move."""
     weights = (samples.novelty[:, None] * (samples.weights > 0)).transpose(1, 2, 0)
-    weights = weights / np.maximum(weights.sum(-1, keepdims=True), 1e-9)
     points = joints.swapaxes(0, 1)
     apart = points - weighted_mean(points, weights)[:, :, None]
-    return np.sqrt((weights * dot(apart, apart)).sum(-1)).max(-1)
+    return np.sqrt(
+        (weights * dot(apart, apart)).sum((1, 2)) / np.maximum(weights.sum((1, 2)), 1e-9)
+    )

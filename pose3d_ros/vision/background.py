@@ -54,15 +54,17 @@ class Background:
     def update(self, small: Array, people: Iterable[Array], elapsed: float) -> None:
         """Take in a thumbnail, and learn from it outside the people's boxes."""
         picture, free = self._cells(small), ~self.mask(people)
-        exposure = np.median((self._colours[::4, ::4] / picture[::4, ::4]).reshape(-1, 3), 0)
-        levelled = picture * exposure
+        ratios = np.sort((self._colours[::6, ::6] / picture[::6, ::6]).reshape(-1, 3), 0)
+        levelled = cv2.transform(picture, np.diag(ratios[len(ratios) // 2]))
         self.moving = _differs(levelled, self.picture)
         foreground = _differs(levelled, self._colours) & self._known
-        if (foreground & free).sum() > _UPHEAVAL * free.sum():
+        if np.count_nonzero(foreground & free) > _UPHEAVAL * np.count_nonzero(free):
             self._known[:] = foreground[:] = False
-            self._colours = levelled = picture
-        rate = np.where(self._known, min(elapsed / _MEMORY, 1), 1).astype(np.float32) * free
-        self._colours = self._colours + (levelled - self._colours) * rate[..., None]
+            self._colours, levelled = picture.copy(), picture
+        cv2.accumulateWeighted(
+            levelled, self._colours, min(elapsed / _MEMORY, 1), free.view(np.uint8)
+        )
+        cv2.copyTo(levelled, (free & ~self._known).view(np.uint8), self._colours)
         self._known |= free
         self.picture, self._foreground = levelled, foreground
 

@@ -29,6 +29,8 @@ class FinderModel:
     side: int
     cost: float
     """In crops of the keypoint network."""
+    sweep_period: float
+    """Seconds that a camera waits before a search with it that nothing has called for."""
     scores: tuple[float, float]
     """Under the first, boxes are noise. At the second, one is as likely a chair as a person."""
 
@@ -40,8 +42,8 @@ class FinderModel:
         return Network(self.name, builder, (str(self.side),), code, "frame", (0.006, 0.03))
 
 
-QUICK = FinderModel("yolox", YOLOX, 416, 2.0, (0.2, 0.5))
-CAREFUL = FinderModel("detr", DETR, 384, 24.0, (0.5, 0.9))
+QUICK = FinderModel("yolox", YOLOX, 416, 2.0, 1.5, (0.2, 0.5))
+CAREFUL = FinderModel("detr", DETR, 384, 24.0, 25.0, (0.5, 0.9))
 
 
 def finder_models() -> tuple[FinderModel, ...]:

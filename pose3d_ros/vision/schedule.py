@@ -6,20 +6,21 @@ Time is the frames' own, so that a file always gives the same result.
 from collections import deque
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from pose3d_ros.boxes import grown
 from pose3d_ros.capture.image import Image
 from pose3d_ros.skeleton import Array
-from pose3d_ros.vision.finder import FinderModel, Search
+from pose3d_ros.vision.finder import QUICK, FinderModel, Search
 from pose3d_ros.vision.subjects import Subjects
 
 _RATE, _BURST = 10.0, 50.0
 """The budget, in searches by the quick finder: for each second, and what can be saved up."""
 _CROP_COST = 0.25
 """What a crop is charged. It is half its true cost, since searches that find people are welcome."""
-_ALONE_COST = 4.0
-"""What the careful finder is charged where it is the only one: a third of its true cost."""
+_ALONE_COST = 7.0
+"""What the careful finder is charged where it is the only one: about half its true cost."""
 _RESERVE = 10.0
 """What sweeps leave of the budget, for whoever comes in next."""
 
@@ -27,10 +28,10 @@ _MOTION_PERIOD = 0.15
 """Seconds between a camera's searches while something moves that nobody explains."""
 _PERSON_CELLS = 5.0
 """Cells that a distant person changes."""
-_HABIT, _HABIT_MEMORY = 0.03, 5.0
+_HABIT, _HABIT_MEMORY = 0.03, 15.0
 """What motion counts for where a search has found nobody, and the seconds until it counts again."""
-_SWEEP_PERIODS = (1.0, 15.0)
-"""Seconds between the steps of a sweep: where anything has moved since the last, and where not."""
+_CALM = 15.0
+"""How much slower a sweep goes where nothing has moved since the last."""
 _LONGEST_WAIT = 5.0
 """Seconds for which a busy room may put off a sweep or a second opinion."""
 _MIN_REGION = 0.45
@@ -61,7 +62,7 @@ class Budget:
 
     def pay(self, model: FinderModel, crops: int) -> None:
         """For a search, and for the crops that its boxes took."""
-        self._left = max(self._left - self._costs[model] - _CROP_COST * crops, -_RATE / 2)
+        self._left = max(self._left - self._costs[model] - _CROP_COST * crops, -_RATE)
 
 
 class Schedule:
@@ -73,6 +74,7 @@ class Schedule:
         self._novelty = np.ones(self._moved.shape, np.float32)
         self._interest, self._sweep_due, self._waited = 1.0, 0.0, 0.0
         self._failures = 0
+        self._worth_a_search = _PERSON_CELLS * np.sqrt(models[0].cost / QUICK.cost)
         width, height = subjects.size
         self._whole, side = (
             np.array([0.0, 0, width, height]),
@@ -96,7 +98,9 @@ class Schedule:
         motion = self._subjects.unexplained_motion()
         self._moved = self._moved | motion
         self._novelty += (1 - self._novelty) * min(elapsed / _HABIT_MEMORY, 1)
-        need = float(self._novelty[self._moved].sum()) / _PERSON_CELLS if motion.any() else 0.0
+        need = (
+            float(self._novelty[self._moved].sum()) / self._worth_a_search if motion.any() else 0.0
+        )
         self._interest += (
             min(need**2 + bool(self._subjects.in_need()), 1.0) * elapsed / _MOTION_PERIOD
         )
@@ -105,10 +109,7 @@ class Schedule:
         if motion.sum() >= _PERSON_CELLS:
             self._unswept = len(self._sweep)
         self._sweep_due += (
-            elapsed
-            / _SWEEP_PERIODS[not self._unswept]
-            * self._models[0].cost
-            / max(self._sweep[0][1].cost / 4, self._models[0].cost)
+            elapsed / self._sweep[0][1].sweep_period / (1 if self._unswept else _CALM)
         )
 
     @property
@@ -159,8 +160,11 @@ class Schedule:
     def end(self, found_someone_new: bool) -> None:
         """Learn whether motion there means people."""
         self._failures = 0 if found_someone_new else self._failures + 1
+        if found_someone_new and len(self._models) == 1:
+            self._first_sweep = 0
         if not found_someone_new:
-            self._novelty[self._searched] = np.maximum(self._novelty[self._searched] / 4, _HABIT)
+            near = cv2.dilate(self._searched.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+            self._novelty[near] = np.maximum(self._novelty[near] / 4, _HABIT)
 
     def _around(self, boxes: list[Array]) -> Array:
         """Zooming in also brings distant people within the finder's reach."""

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import stamped
 
-from pose3d_ros.capture.intake import Intake
+from pose3d_ros.capture.intake import Intake, seconds
 
 START = 1.7e9
 
@@ -97,6 +97,22 @@ def test_a_clock_that_is_off_is_put_right(victim, offset):
     assert [round(intake.clocks.offset(c), 2) for c in range(3)] == [
         -offset * (c == victim) for c in range(3)
     ]
+
+
+@pytest.mark.parametrize("victim", range(3))
+@pytest.mark.parametrize(
+    ("fault", "shift"),
+    [
+        ({"delay": 0.15}, 0),
+        ({"delay": 0.6}, 0),
+        ({"stamp": lambda t: START + t + 0.3}, -0.3),
+        ({"stamp": lambda t: START + t - 40}, 40),
+    ],
+)
+def test_stamps_are_changed_only_if_no_transport_could_explain_them(victim, fault, shift):
+    intake, sets = play(*(stream(c, **fault) if c == victim else stream(c) for c in range(3)))
+    _, shifts = intake.decode(sets[60][1], lambda stamp, m: stamp - seconds(m.header.stamp))
+    assert np.allclose(shifts, shift * (np.arange(3) == victim), atol=0.01)
 
 
 @pytest.mark.parametrize("stamped_cameras", [0, 1])

@@ -1,7 +1,7 @@
-import numpy as np
 import pytest
 from geometry_msgs.msg import PointStamped, TwistStamped
 from sensor_msgs.msg import Image
+from support import empty_room
 
 messages = pytest.importorskip("hri_msgs.msg", reason="`make test-distros` generates hri_msgs")
 
@@ -33,5 +33,5 @@ def test_a_body_has_its_topics_for_as_long_as_it_is_tracked(bench, footage):
     assert cropped.width / cropped.height == pytest.approx(shape, rel=0.2)
     assert 0.6 < position.point.z < 1.2 and abs(velocity.twist.linear.z) < 1.5
     assert posture.posture == 1
-    bench.play_until([[np.zeros_like(footage[0][2])]], lambda: not tracked[-1].ids)
+    bench.play_until([[empty_room(each[2])] for each in footage[:4]], lambda: not tracked[-1].ids)
     bench.expect(lambda: not bench.node.count_publishers("/humans/bodies/p1/roi"))

@@ -15,8 +15,10 @@ from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from ros_support import statuses, values
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
+from support import empty_room
 from visualization_msgs.msg import Marker, MarkerArray
 
+from pose3d_ros.boxes import keypoint_box
 from pose3d_ros.capture.frames import Frame, FrameSet
 from pose3d_ros.capture.image import PackedImage
 from pose3d_ros.files import shipped_file
@@ -87,8 +89,8 @@ def test_real_footage_gives_a_human_skeleton(bench, footage):
         assert np.median(norm(found - pixels_in(outline, joints))[:, BODY], 1).min() < 15
     assert overlays[-1].encoding == "rgb8"
 
-    blank = [np.full_like(image, 80) for image in footage[0]]
-    bench.play_until([blank], lambda: bench.joints[-1].width == 0)
+    empty = [[empty_room(footage[0][2]) for _ in range(4)] for _ in range(3)]
+    bench.play_until(empty, lambda: bench.joints[-1].width == 0)
     bench.expect(lambda: not marker_points(markers[-1], "bones"))
     assert any(
         (m.ns, m.id, m.action) == ("bones", number, Marker.DELETE)
@@ -155,6 +157,41 @@ def test_silence_and_bad_frames_are_errors_and_never_an_empty_room(bench, footag
         ),
     )
     assert values(statuses(diagnostics)["pose3d: output"])["backend"]
+
+
+@pytest.mark.parametrize("cause", ["shows no picture", "is frozen"])
+def test_a_blind_camera_is_an_error_and_the_node_is_silent(bench, footage, cause):
+    diagnostics, sets = bench.gather(DiagnosticArray, "/diagnostics"), [e[2:3] for e in footage]
+    bench.start(cameras=bench.cameras(1))
+    bench.connect()
+    bench.play_until(sets, lambda: bench.joints and bench.joints[-1].width and diagnostics)
+    first, spoilt = len(bench.joints), sets[0][0] * np.uint8(cause == "is frozen")
+    bench.play_until(
+        [[spoilt]],
+        lambda: (
+            cause in (found := statuses(diagnostics))["pose3d: camera 1"].message
+            and found["pose3d: output"].level
+            == found["pose3d: camera 1"].level
+            == DiagnosticStatus.ERROR
+        ),
+        answered=False,
+    )
+    count = len(bench.joints)
+    assert not any(bench.send([spoilt], answered=False) for _ in range(5))
+    assert len(bench.joints) == count and all(each.width for each in bench.joints[first:])
+    bench.play_until(
+        sets, lambda: len(bench.joints) > count and bench.joints[-1].width, answered=False
+    )
+
+
+def test_someone_held_is_published_by_a_fusing_node(bench, room):
+    view = next(room.view_sets()).views[0]
+    held = View(0, view.size, view.keypoints[:0], held=keypoint_box(view.keypoints[0], 0.1)[None])
+    bench.start(cameras=bench.cameras(1, PointCloud2), stage="fuse")
+    bench.connect()
+    before = read_people([bench.send([view]) for _ in range(10)][-1])
+    after = read_people([bench.send([held]) for _ in range(90)][-1])
+    assert norm(after[1] - before[1]).max() < 0.4
 
 
 def test_a_locked_rig_is_saved_and_is_checked_at_the_next_start(bench, room):

@@ -25,10 +25,17 @@ def minimal(room):
 
 def test_keypoints_come_back_whole(tmp_path, room):
     fbi = np.random.default_rng(0).random((1, 2, 14, 3), np.float32)
-    view = View(0.25, (1920, 1080), room.keypoints[0, 0].astype(np.float32), fbi)
+    view = View(
+        0.25,
+        (1920, 1080),
+        room.keypoints[0, 0].astype(np.float32),
+        fbi,
+        np.array([[1.0, 2, 30, 40]]),
+    )
     write_keypoints(path := tmp_path / "k.npz", [ViewSet(0.2, (None, view))], ["a", "b"])
     ((missing, back),) = (each.views for each in KeypointsFile(path))
     assert missing is None
+    assert np.array_equal(back.held, view.held)
     assert (back.stamp, back.size) == (view.stamp, view.size)
     assert np.array_equal(back.keypoints, view.keypoints) and np.array_equal(back.fbi, fbi)
 
@@ -72,6 +79,12 @@ def test_results_come_back_whole_and_as_a_table(tmp_path, room):
     assert np.allclose(
         [float(row["left_wrist_z"]) for row in rows], result.joints[:, 9, 2], atol=1e-4
     )
+
+
+def test_a_result_from_before_the_blind_key_opens(tmp_path, room):
+    arrays = vars(record(map(Pipeline(room.rig).lift, list(room.view_sets())[:5])))
+    np.savez(tmp_path / "r.npz", version=1, **{k: v for k, v in arrays.items() if k != "blind"})
+    assert Skeletons.load(tmp_path / "r.npz").blind.tolist() == [False] * 5
 
 
 def test_smoothing_takes_out_jitter_and_keeps_a_fast_wave():

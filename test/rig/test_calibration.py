@@ -8,7 +8,7 @@ from pose3d_ros import offline
 from pose3d_ros.geometry import norm, rotation_about
 from pose3d_ros.pipeline import Pipeline, Settings
 from pose3d_ros.rig.cameras import Trust
-from pose3d_ros.rig.solver import Scale
+from pose3d_ros.rig.scale import Scale
 from pose3d_ros.skeleton import ANKLES, LEGS, pelvis, segment_lengths, stature
 from pose3d_ros.training.rooms import observe
 from pose3d_ros.training.scoring import rotation_errors, score
@@ -59,6 +59,7 @@ def test_upper_bodies_give_a_rig_and_a_floor_that_is_called_a_guess(room):
     upper = replace(room, keypoints=keypoints)
     rig = calibrate(upper)
     assert rig.floor_is_guess
+    assert "walk" not in rig.advice
     assert rotation_errors(rig.rotations, room.rig.rotations).max() < 3
     assert abs(np.median(lift_whole(upper).joints[:, ANKLES, 2].min(1)) - 0.08) < 0.1
 

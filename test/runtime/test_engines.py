@@ -5,15 +5,13 @@ import sys
 import numpy as np
 import pytest
 import torch
+from support import network_named
 
 from pose3d_ros.errors import SetupError
 from pose3d_ros.lifting.lifter import lifter_network
 from pose3d_ros.runtime import engines
 from pose3d_ros.runtime.build import disagreement, instantiate
 from pose3d_ros.runtime.cuda_backend import run_padded
-from pose3d_ros.vision.finder import finder_network
-from pose3d_ros.vision.keypoints import keypoint_network
-from pose3d_ros.vision.weights import shipped_heads
 
 has_gpu = engines.uses_gpu("auto")
 
@@ -74,16 +72,15 @@ def test_batches_are_padded_and_split(count):
 @pytest.mark.gpu
 @pytest.mark.skipif(not has_gpu, reason="needs an NVIDIA GPU")
 @pytest.mark.parametrize("backend", ["cuda", "tensorrt"])
-@pytest.mark.parametrize("name", ["lifter", "finder", "full", "heavy"])
+@pytest.mark.parametrize("name", ["lifter", "detr", "yolox", "full", "heavy"])
 def test_gpu_engines_agree_with_their_modules_at_any_batch_size(backend, name):
     if backend == "tensorrt":
         pytest.importorskip("torch_tensorrt")
-    others = {"lifter": lifter_network, "finder": finder_network}
-    network = others[name]() if name in others else keypoint_network(name, shipped_heads(name))
+    network = network_named(name)
     engine, (module, example) = engines.load_engine(network, backend).engine, instantiate(network)
     if network.swappable:
         engine.set_weights(example[1])
-    for size in (1,) if name == "finder" else (1, 3, 19):
+    for size in (1,) if network.workload == "frame" else (1, 3, 19):
         batch = np.resize(example[0], (size, *example[0].shape[1:]))
         expected = [each.numpy() for each in module(*map(torch.from_numpy, [batch, *example[1:]]))]
         assert not disagreement(network, engine(batch), expected)

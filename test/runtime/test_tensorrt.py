@@ -4,13 +4,10 @@ import types
 
 import pytest
 import torch
+from support import network_named
 
-from pose3d_ros.lifting.lifter import lifter_network
 from pose3d_ros.runtime import cuda_backend
 from pose3d_ros.runtime.build import instantiate
-from pose3d_ros.vision.finder import finder_network
-from pose3d_ros.vision.keypoints import keypoint_network
-from pose3d_ros.vision.weights import shipped_heads
 
 pytestmark = pytest.mark.tensorrt
 
@@ -27,12 +24,11 @@ def torch_tensorrt(monkeypatch):
     return torch_tensorrt
 
 
-@pytest.mark.parametrize("name", ["lifter", "full", "heavy", "finder"])
+@pytest.mark.parametrize("name", ["lifter", "full", "heavy", "detr", "yolox"])
 def test_every_network_builds_as_one_engine(torch_tensorrt, monkeypatch, name):
     from pose3d_ros.runtime.tensorrt_backend import compile_options
 
-    others = {"lifter": lifter_network, "finder": finder_network}
-    network = others[name]() if name in others else keypoint_network(name, shipped_heads(name))
+    network = network_named(name)
     precision = cuda_backend.precisions(network)[0]
     program, inputs = cuda_backend.export(network, *instantiate(network), precision, "cpu")
     import tensorrt
