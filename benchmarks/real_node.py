@@ -1,4 +1,4 @@
-"""Plays real recordings at the real node over DDS, at their own rate, and reports what it published."""
+"""Plays real recordings at the real node over DDS, at their own rate."""
 
 import argparse
 import os

@@ -43,7 +43,7 @@ def network_named(name):
 
 def empty_room(image):
     """The floor of one of the demo's images, all over, with a sensor's noise."""
-    floor = np.pad(image[620:], ((620, 0), (0, 0), (0, 0)), "reflect")
+    floor = np.pad(image[690:], ((690, 0), (0, 0), (0, 0)), "reflect")
     return floor ^ _SENSOR.integers(0, 2, floor.shape, np.uint8)
 
 

@@ -58,7 +58,7 @@ def agreement_of(
 
 
 def _nearest_body(witnesses: Witnesses, joints: Array) -> tuple[float, float]:
-    """Of the views and bodies most alike in pose: the metres between them, and 0 to 1, how alike."""
+    """Of the view and body most alike in pose: the metres between them, and how alike."""
     if not len(joints):
         return _FAR_OFF, _STRANGER
     sight = joints[:, None, BODY] - witnesses.origin[:, None]

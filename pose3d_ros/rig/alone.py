@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pose3d_ros.geometry import unit
+from pose3d_ros.geometry import norm, rotation_from_vector, unit
 from pose3d_ros.lens import Lens
 from pose3d_ros.lifting.sightings import Sightings
 from pose3d_ros.rig.cameras import Rig, Trust
@@ -20,10 +20,15 @@ _FOCALS = np.exp(np.linspace(-2, 2, 15) * _FOCAL_SPREAD)
 _MOST_WORTH = 8
 """Errors in up and in the lifts' depths are shared by all samples, so more don't help."""
 _MIN_ROWS = 20
+_SIZE_SPREAD, _PITCH_SPREAD = {False: 0.1, True: 0.03}, np.radians(3)
+"""How well size is known, by whether a height is given; and pitch, from the lifts."""
 _SIZES = (0.55, 1.3)
 """Of people, over the typical, that a given camera height can be taken to mean."""
-_TILT, _PLAIN_TILT = np.radians([5.0, 12.0])
-"""Lifts that lean this far show a tilt if the feet have left the floor to match; and regardless."""
+_TILT = np.radians(5.0)
+"""Lifts that lean this far show a tilt, if the feet have left the floor to match."""
+_PLAIN_ROLL, _PLAIN_PITCH = np.radians([7.0, 12.0])
+"""Those of someone who walks show one regardless."""
+_WALK = 0.5
 _OFF_THE_FLOOR = 0.2
 _MIN_WITNESSES = 8
 _CLEAR = 0.6
@@ -49,7 +54,9 @@ def has_tilted(rig: Rig, recent: Sightings) -> bool:
         abs(np.median((feet @ up).min(1)) + rig.positions[index, 2] - ANKLE_HEIGHT)
         for up in (old, new)
     )
-    return bool(lean > _PLAIN_TILT or before > max(_OFF_THE_FLOOR, 1.5 * after))
+    plain = np.interp(abs(unit(new - old)[2]), [0, 1], [_PLAIN_ROLL, _PLAIN_PITCH])
+    walks = norm(np.ptp(own.centre, axis=0)) > _WALK
+    return bool((walks and lean > plain) or before > max(_OFF_THE_FLOOR, 1.5 * after))
 
 
 def solve_alone(
@@ -83,6 +90,7 @@ def solve_alone(
         Lens.estimated(lens.size, float(f), guess.centre, 0.0) for f in guess.focal[0] * _FOCALS
     ]
     _, rig, floor = min(map(attempt, [lens] if settled else lenses), key=lambda tried: tried[0])
+    feet = rig.cameras[anchor].from_world(floor.feet)
     rig = replace(
         floor.under(rig),
         scale_source="given height" if scale.height else Rig.scale_source,
@@ -91,11 +99,38 @@ def solve_alone(
     )
     if not scale.camera_height or anchor:
         return rig
-    # With feet on the floor, the height says how large people are. Without, only where it is.
-    ratio = 1.0 if floor.is_guess else scale.camera_height / max(rig.positions[0, 2], 1e-3)
+    return _at_height(
+        rig, scale.camera_height, rig.cameras[0].to_world(feet), gravity is None, scale
+    )
+
+
+def _at_height(rig: Rig, height: float, feet: Array, may_tilt: bool, scale: Scale) -> Rig:
+    """Raise the first camera, with these feet kept on the floor.
+
+    Either the people are of another size or the camera has another pitch: each gives way as far as
+    it is uncertain. With no feet seen, the height only says where the floor is.
+    """
+    camera, size = rig.cameras[0], rig.body_size or 1.0
+    if not rig.floor_is_guess and (found := camera.position[2]) > 0:
+        reach = max(float(norm(feet[:2])), 1e-3)
+        by_size, by_pitch = (
+            _SIZE_SPREAD[bool(scale.height)] ** 2,
+            may_tilt * (_PITCH_SPREAD * reach / found) ** 2,
+        )
+        factor = (
+            np.clip(size * (height / found) ** (by_size / (by_size + by_pitch)), *_SIZES) / size
+        )
+        angle = np.arcsin(min(height / (factor * np.hypot(reach, found)), 1)) - np.arctan2(
+            found, reach
+        )
+        turn = rotation_from_vector(may_tilt * angle * np.array([-feet[1], feet[0], 0]) / reach)
+        rig = replace(
+            rig.with_camera(0, R_camera_world=camera.R_camera_world @ turn.T),
+            body_size=float(size * factor),
+            scale_source="camera height",
+        )
     return replace(
-        rig.with_camera(0, position=np.array([0.0, 0.0, scale.camera_height])),
+        rig.with_camera(0, position=np.array([0.0, 0.0, height])),
         floor_is_guess=False,
-        body_size=float(np.clip(size * ratio, *_SIZES)),
-        scale_source=rig.scale_source if floor.is_guess else "camera height",
+        floor_is_given=True,
     )

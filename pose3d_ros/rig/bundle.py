@@ -40,7 +40,7 @@ _BODY_PRECISION = np.linalg.inv(
 _KNEE = 2.0
 
 # Standard deviations of the priors; the principal point's is in longer sides of the image.
-_FREE = np.array([*[1.0] * 3, *[10.0] * 3, 0.35, 0.16, 0.01, 0.01, 0.03])
+_FREE = np.array([*[1.0] * 3, *[10.0] * 3, 0.35, 0.13, 0.01, 0.01, 0.03])
 _LOADED = np.array([*[0.008] * 3, *[0.04] * 3, 0.015, 0.02, 0.004, 0.004, 0.03])
 _FROZEN = 1e-6
 _SETTLED = 0.5

@@ -93,6 +93,7 @@ class Rig:
     """What people could do for the rig to lock."""
     floor_height: float = 0.0
     """The floor's z. It is zero but in a calibration file's own frame."""
+    floor_is_given: bool = False
     body_size: float | None = None
     """People's height over the typical, where a lone camera's floor implies one."""
 

@@ -52,11 +52,13 @@ class Floor:
     """No feet were seen, so it lies where the lifter imagines them."""
     misfit: float
     """The robust sum of the feet's squared heights, in standard deviations."""
+    feet: Array
+    """(3,): the middle of where people have stood."""
 
     def under(self, rig: Rig) -> Rig:
         """The rig in the frame that stands on this floor."""
         levelled = rig.levelled(self.up, self.height, int(np.argmax(rig.fixed)))
-        return replace(levelled, floor_is_guess=self.is_guess)
+        return replace(levelled, floor_is_guess=self.is_guess, floor_is_given=False, body_size=None)
 
 
 def find_floor(
@@ -107,7 +109,7 @@ def find_floor(
         height = float(middle @ up)
     misfit = float(support @ np.log1p(((feet @ up - height) / noise) ** 2 / 4) * 4)
     is_guess |= bool((rig.positions[rig.fixed] @ up < height - ANKLE_HEIGHT).all())
-    return Floor(up, height - ANKLE_HEIGHT, is_guess, misfit)
+    return Floor(up, height - ANKLE_HEIGHT, is_guess, misfit, middle)
 
 
 def _votes(joints: Array, ups: Array, worth: Array) -> Array:

@@ -16,7 +16,7 @@ def rig_summary(rig: Rig, locked: bool) -> str:
     else:
         state = "provisional" if rig.fixed.sum() > 1 else "not solved, so single views are lifted"
     floor = "the floor is a guess" if rig.floor_is_guess else "floor from the feet"
-    floor = "floor from the camera height" if rig.scale_source == "camera height" else floor
+    floor = "floor from the camera height" if rig.floor_is_given else floor
     return "; ".join(filter(None, [state, f"scale from {rig.scale_source}", floor, rig.advice]))
 
 

@@ -40,9 +40,10 @@ def solve(rig: Rig, keyframes: Sightings, scale: Scale, gravity: Gravity | None 
                 held = _held_scale(rig, solved, samples)
                 solved = floor.under(solved)
                 factor, source = _scaling(rig, solved, adjusted.lengths, scale, held)
-                return replace(
+                solved = replace(
                     solved.transformed(np.eye(3), np.zeros(3), factor), scale_source=source
                 )
+                return _on_given_floor(solved, scale.camera_height)
     return (
         rig if (rig.trusts == Trust.LOCKED).any() else solve_alone(rig, keyframes, scale, gravity)
     )
@@ -78,6 +79,14 @@ def _scaling(
     if held:
         return held, start.scale_source
     return 1.0, Rig.scale_source
+
+
+def _on_given_floor(rig: Rig, camera_height: float | None) -> Rig:
+    """At a desk no feet show the floor, but the first camera's height does."""
+    if not (camera_height and rig.floor_is_guess and rig.fixed[0]):
+        return rig
+    raised = rig.transformed(np.eye(3), np.array([0, 0, camera_height - rig.positions[0, 2]]))
+    return replace(raised, floor_is_guess=False, floor_is_given=True)
 
 
 def _held_scale(start: Rig, solved: Rig, samples: Samples) -> float | None:

@@ -11,8 +11,9 @@ from pose3d_ros.vision.keypoints import KeypointReader, Reading
 PLAUSIBLE = 0.4
 """The least quality of a lock that is worth following."""
 
-_HOPELESS, _GOOD_ENOUGH = 0.2, 0.55
-"""A first try that is fainter isn't followed up; a lock that is better ends the tries."""
+_HOPELESS, _GOOD_ENOUGH, _EXCELLENT = 0.2, 0.58, 0.68
+"""Too faint to follow up; sharp enough to try no other crop; and to frame this one no better."""
+_PASSES, _CHANCE = 3, 0.03
 _FLESH = 0.07
 """A body reaches this share of its size past its joints."""
 _GOOD_FIT = 0.55
@@ -37,16 +38,14 @@ def quality(reading: Reading, box: Array, size: tuple[int, int]) -> float:
 
 def lock_on(read: KeypointReader, image: Image, box: Array, turn: int) -> Reading | None:
     """The best reading of the person in `box`; None if poor. Easy people cost two crops."""
-    keep = grown(box, _FLESH / 2)
-    whole = Crop.around_box(box, turn)
-    up = whole.up / abs(whole.up) * (box[2 + (turn + 1) % 2] - box[(turn + 1) % 2])
+    whole, feet = Crop.around_box(box, turn), (turn + 3) % 4
+    up = whole.up / abs(whole.up) * (box[2 + feet % 2] - box[feet % 2])
+    upper = [Crop(whole.centre - up * shift, up * reach) for shift, reach in _UPPER_BODIES]
+    is_cut = abs(box[feet] - (0, 0, *image.size)[feet]) < _FLESH / 2 * abs(up)
     attempts = (
-        [whole],
-        # Neighbours may mislead, or the box may hold only an upper body.
-        [
-            replace(whole, keep=keep),
-            *(Crop(whole.centre - up * a, up * b, keep) for a, b in _UPPER_BODIES),
-        ],
+        [whole, *upper] if is_cut else [whole],
+        # Neighbours may mislead, or furniture may hide the legs.
+        [replace(crop, keep=grown(box, _FLESH / 2)) for crop in (whole, *upper)],
         # Or they lie down, or the camera does.
         [Crop.around_box(box, turn + quarter) for quarter in (1, 2, 3)],
     )
@@ -56,10 +55,13 @@ def lock_on(read: KeypointReader, image: Image, box: Array, turn: int) -> Readin
 
     settled: list[Reading] = []
     for crops in attempts:
-        first = read([(image, crop) for crop in crops])
-        likeliest = max(first, key=lambda reading: reading.sharpness + score(reading))
-        if likeliest.sharpness > _HOPELESS:
-            settled += read([(image, replace(likeliest.next_crop, keep=likeliest.crop.keep))])
+        last = max(read([(image, crop) for crop in crops]), key=lambda r: r.sharpness + score(r))
+        # Each reading frames the next one better, for as long as they get sharper.
+        for _ in range(_PASSES if last.sharpness > _HOPELESS else 0):
+            settled += read([(image, replace(last.next_crop, keep=last.crop.keep))])
+            if score(settled[-1]) > _EXCELLENT or settled[-1].sharpness < last.sharpness - _CHANCE:
+                break
+            last = settled[-1]
         if max(map(score, settled), default=0) > _GOOD_ENOUGH:
             break
     return max((each for each in settled if score(each) >= PLAUSIBLE), key=score, default=None)

@@ -98,9 +98,7 @@ class Schedule:
         motion = self._subjects.unexplained_motion()
         self._moved = self._moved | motion
         self._novelty += (1 - self._novelty) * min(elapsed / _HABIT_MEMORY, 1)
-        need = (
-            float(self._novelty[self._moved].sum()) / self._worth_a_search if motion.any() else 0.0
-        )
+        need = float(self._novelty[self._moved].sum()) / self._worth_a_search
         self._interest += (
             min(need**2 + bool(self._subjects.in_need()), 1.0) * elapsed / _MOTION_PERIOD
         )

@@ -20,11 +20,11 @@ from pose3d_ros.vision.locking import PLAUSIBLE, body_box, lock_on, quality
 # A newcomer's log odds of being a person are a sum: each finder's, the pose's, and the motion's.
 _FINDER_LIMIT = 2.0
 """Either way; a finder that draws no box at all says the least."""
-_EVEN_SHARPNESS, _PER_SHARPNESS, _UNREADABLE = 0.5, 12.0, -2.7
+_EVEN_SHARPNESS, _PER_SHARPNESS, _UNREADABLE = 0.5, 12.0, -2.9
 """Locks on chairs reach about the first."""
 _MOVED = 1.5
-_BEYOND_DOUBT = 0.7
-"""Under this, either way, the second opinion is asked. If doubt remains, it is a person."""
+_BEYOND_DOUBT, _WORTH_ASKING = 0.7, 1.6
+"""Between the first and minus the second, the second opinion is asked. Doubt then means a person."""
 
 _FAINT = 0.33
 """The least sharpness of a pose that is passed on."""
@@ -212,7 +212,7 @@ class Subjects:
                 each.misses += 1
                 self._relock(read, search, each, None)
         for row, found in enumerate(boxes):
-            if row not in owners.values() and not search.cuts(found[:4]):
+            if row not in owners.values():
                 self._examine(read, search, found[:4], min(found[4], _FINDER_LIMIT), final)
         return not before.issuperset(self.people)
 
@@ -237,7 +237,7 @@ class Subjects:
             - _FINDER_LIMIT * shared
             + _MOVED * background.is_filled(box, self._cells_of_read(_MARGIN / 2))
         )
-        if prior < -_BEYOND_DOUBT:
+        if prior < -_BEYOND_DOUBT or (shared and search.cuts(box)):
             return
         reading = lock_on(read, search.image, box, search.turn)
         subject = Subject(box, (box, background.picture), self.stamp, reading, odds=odds)
@@ -254,7 +254,7 @@ class Subjects:
     def _judge(self, subject: Subject, odds: float, final: bool) -> None:
         if odds > (-_BEYOND_DOUBT if final else _BEYOND_DOUBT):
             self._take_on(subject)
-        elif odds > -_BEYOND_DOUBT:
+        elif odds > -_WORTH_ASKING and not final:
             subject.odds = odds
             self.doubtful = [*self.doubtful, subject][-MAX_PEOPLE:]
         else:

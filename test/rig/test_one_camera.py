@@ -14,7 +14,7 @@ from pose3d_ros.training.rooms import observe
 
 @pytest.fixture(scope="module")
 def alone():
-    return simulated_room(1, seconds=12, seed=1)
+    return simulated_room(1, seconds=12, seed=5)
 
 
 def turned(room, axis, degrees):
@@ -76,12 +76,16 @@ def test_known_gravity_is_used_as_given_also_while_the_camera_tilts(alone):
         assert [person.id for person in result.people] == [1]
 
 
-def test_a_camera_height_sets_the_floor_and_the_size_of_people(alone):
-    height = alone.rig.positions[0, 2]
-    result = watch(
-        alone.rig, 0.75 * alone.joints[:150], Settings(scale=Scale(camera_height=height))
-    )[-1]
-    assert result.rig.positions[0, 2] == height
-    assert result.people[0].joints[0, 2] == pytest.approx(
-        0.75 * alone.joints[149, 0, 0, 2], rel=0.12
+def test_a_camera_height_sets_the_floor_and_with_gravity_the_size_of_people(alone):
+    height, child = alone.rig.positions[0, 2], 0.7 * alone.joints[:150]
+    settings = Settings(scale=Scale(camera_height=height))
+    adult = watch(alone.rig, alone.joints[:150], settings)[-1].rig
+    assert adult.positions[0, 2] == height and up_error(adult, alone.rig) < 3
+
+    pipeline = Pipeline(names(alone), settings)
+    pipeline.lenses = {0: alone.rig.lenses[0]}
+    pipeline.set_gravity(0, alone.rig.rotations[0][:, 2])
+    result = record(
+        map(pipeline.lift, observe(np.random.default_rng(0), alone.rig, child).view_sets())
     )
+    assert np.median(result.joints[-60:, 0, 2] / child[-60:, 0, 0, 2]) == pytest.approx(1, abs=0.1)
