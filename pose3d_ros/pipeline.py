@@ -51,7 +51,7 @@ class Result:
     lifted: Lifted
     """This set's lifts, one for each person in each view."""
     matches: list[list[int]]
-    """For each person seen, the tracklets of `lifted` that agree on them."""
+    """For each person, the tracklets of `lifted` that agree on them."""
     blind: bool = False
     """No camera works, so that an empty `people` doesn't mean an empty room."""
     tilts: int = 0

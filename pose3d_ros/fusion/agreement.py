@@ -32,7 +32,7 @@ def agreement_of(
         offsets: (N,) each row's miss of the body that it was fused into; NaN if it wasn't.
         joints: (P, 17, 3) the bodies that two or more fixed cameras agree on.
     """
-    found = Agreement(np.full(len(rig.cameras), np.nan), np.zeros(len(rig.cameras)))
+    found = Agreement.none(len(rig.cameras))
     views = members @ witnesses.fixed
     shared = witnesses.fixed & (views @ members > 1) & ~np.isnan(offsets)
     weights = np.minimum(witnesses.clarity / _CLEAR, 1) ** 2 / (1 + (witnesses.lag / _PROMPT) ** 2)

@@ -2,15 +2,14 @@
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pose3d_ros.boxes import clipped, keypoint_box
+from pose3d_ros.fusion import lone_views
 from pose3d_ros.fusion.agreement import agreement_of
 from pose3d_ros.fusion.association import adrift, assign_tracks, echoes, group_views
-from pose3d_ros.fusion.holding import owners
-from pose3d_ros.fusion.keeping import keep
+from pose3d_ros.fusion.keeping import hold_in_box, keep
 from pose3d_ros.fusion.tracks import Person, Track
 from pose3d_ros.fusion.triangulation import Bodies, centre_information, fuse
 from pose3d_ros.geometry import dot, norm, unit
@@ -18,25 +17,15 @@ from pose3d_ros.lifting.sightings import Sightings
 from pose3d_ros.rig.cameras import Rig, Trust
 from pose3d_ros.rig.health import Agreement
 from pose3d_ros.rig.witnesses import Witnesses, witnesses_of
-from pose3d_ros.skeleton import ANKLE_HEIGHT, ANKLES, BONES, JOINTS, Array, neck, pelvis, swap_sides
+from pose3d_ros.skeleton import ANKLE_HEIGHT, ANKLES, BONES, Array, swap_sides
 
 _MEMORY = 2.0
 """Seconds for which someone out of sight keeps their id."""
 _COAST = 0.1
 """Seconds for which they are still reported."""
-_PROBATION = 0.35
-"""Seconds for which a newcomer whom only one of several cameras sees must last."""
-_AGREED = 0.1
-"""Metres within which a camera is taken to agree with the others."""
 _DEPTH_SMOOTHING = 0.12
 _TOLERANCE = 0.15
 _SIZES = (0.5, 1.3)
-_REFUTED = 0.25
-"""Metres. A known person's lone view that sinks this far at once is a misreading."""
-_BEYOND_DOUBT = 0.78
-"""A view that is this confident is believed over the floor."""
-_LOWEST_HEAD = 0.68
-"""Metres: the eyes of someone who sits slumped on the floor."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +34,8 @@ class Fused:
 
     people: list[Person]
     agreement: Agreement
-    groups: list[list[int]] = field(default_factory=list)
-    """For the first people, the tracklets whose views agreed with no side swapped."""
+    groups: list[list[int]]
+    """For each person, the tracklets whose views agreed with no side swapped."""
 
 
 def confidence_of(spread: Array) -> Array:
@@ -83,28 +72,27 @@ class Fuser:
             # Its people may be anyone's, unless the other cameras see nobody.
             first = sightings.camera == sightings.camera[0]
             sightings = sightings[first if unplaced.all() else ~unplaced]
-        fused = Fused([], Agreement(np.full(len(rig.cameras), np.nan), np.zeros(len(rig.cameras))))
-        boxes = dict(held)
+        agreement = Agreement.none(len(rig.cameras))
         if len(sightings):
-            fused = self._fuse(sightings, boxes, rig, stamp, min(elapsed, 0.2))
-        for track in keep(self.tracks, boxes, rig, stamp, self._size):
+            agreement = self._fuse(sightings, rig, stamp, min(elapsed, 0.2))
+        for track in sorted(self.tracks, key=lambda t: -len(t.cameras)):
+            if (
+                not track.id
+                and track.seen_at == stamp
+                and lone_views.is_new(track, self.tracks, rig, agreement)
+            ):
+                track.id = next(self.ids)
+        for track in keep(self.tracks, held, rig, stamp, self._size):
             track.id = next(self.ids)
             self.tracks.append(track)
-        for track in self.tracks:
-            unseen = stamp - track.seen_at
-            if track.id and unseen > 0 and track.present_at == stamp:
-                fused.people.append(_person(track, track.joints, "held", {}, rig))
-            elif track.id and 0 < unseen < _COAST < track.seen_at - track.born:
-                person = _person(
-                    track, track.joints + track.velocity * unseen, "predicted", {}, rig
-                )
-                fused.people.append(replace(person, confidence=track.confidence / 2))
-        return fused
+        given = [(person, t.agreeing) for t in self.tracks if (person := _person(t, stamp, rig))]
+        return Fused(
+            [person for person, _ in given],
+            agreement,
+            [rows if person.keypoints else [] for person, rows in given],
+        )
 
-    def _fuse(
-        self, sightings: Sightings, boxes: dict[int, Array], rig: Rig, stamp: float, elapsed: float
-    ) -> Fused:
-        """Misreadings are added to `boxes`."""
+    def _fuse(self, sightings: Sightings, rig: Rig, stamp: float, elapsed: float) -> Agreement:
         witnesses = witnesses_of(sightings, rig)
         groups = group_views(sightings, witnesses, self.tracks)
         witnesses = _unswapped(witnesses, groups.swapped)
@@ -120,18 +108,8 @@ class Fuser:
         dropped = echoes(groups.rows, sightings.camera, centres, covariances)
         dropped |= adrift(groups.rows, witnesses)
         kept = [index for index in range(len(members)) if index not in dropped]
-        tracklets = [set(sightings.tracklet[groups.rows[index]].tolist()) for index in kept]
-        assigned = assign_tracks(tracklets, centres[kept], covariances[kept], self.tracks, stamp)
-        for k, index in enumerate(kept):
-            if k not in assigned and len(groups.rows[index]) == 1:
-                assigned |= self._by_outline(k, sightings[groups.rows[index]], assigned, rig, stamp)
-        tracks = [
-            self.tracks[assigned[k]]
-            if k in assigned
-            else Track(stamp, stamp, self._size, present_at=stamp)
-            for k in range(len(kept))
-        ]
-        self.tracks += [track for k, track in enumerate(tracks) if k not in assigned]
+        rows_of = [groups.rows[index] for index in kept]
+        tracks = self._tracks_for(sightings, rows_of, centres[kept], covariances[kept], rig, stamp)
 
         used = members[kept].any(0)
         bodies = self._solve(
@@ -141,82 +119,58 @@ class Fuser:
         offsets[used] = bodies.offsets
         agreement = agreement_of(rig, witnesses, members, centres, offsets, bodies.joints[crossing])
 
-        read, agreeing = [], []
-        for index, track in enumerate(tracks):
-            rows = np.flatnonzero(members[kept[index]])
+        for index, (track, rows) in enumerate(zip(tracks, map(np.array, rows_of), strict=True)):
             cameras, joints = sightings.camera[rows].tolist(), bodies.joints[index]
             self._claim(track, dict(zip(cameras, sightings.tracklet[rows].tolist(), strict=True)))
-            track.covariance = covariances[kept[index]]
-            sunk = 0.0 if crossing[index] else max(rig.floor - joints[:, 2].min(), 0.0)
-            if (
-                track.id
-                and track.last_read is not None
-                and len(rows) == 1
-                and witnesses.clarity[rows[0]] < _BEYOND_DOUBT
-                and _is_refuted(joints, sunk, track, rig)
+            track.covariance, first = covariances[kept[index]], rig.cameras[cameras[0]]
+            if len(rows) == 1 and lone_views.is_refuted(
+                track, joints, witnesses.clarity[rows[0]], rig.floor
             ):
-                box = clipped(
-                    keypoint_box(sightings.keypoints[rows[0]], 0.1),
-                    rig.cameras[cameras[0]].lens.size,
-                )
-                boxes[cameras[0]] = np.vstack([boxes.get(cameras[0], np.zeros((0, 4))), box])
+                box = lone_views.box_of(first, sightings.keypoints[rows[0]])
+                hold_in_box(track, box, cameras[0], rig, stamp)
                 continue
-            # The likeliest move that brings them up: along the line of sight, if that is steep.
-            joints, track.sunk = (
-                joints + track.covariance[2] * (sunk / track.covariance[2, 2]),
-                sunk,
-            )
+            joints = lone_views.raised(track, joints, -np.inf if crossing[index] else rig.floor)
             self._learn(track, witnesses, rows, bodies, index, rig, elapsed)
             track.observe(stamp, joints, bodies.spread[index], self.smooth)
-            track.confidence = confidence_of(bodies.spread[index]) * (
-                rig.trusts[cameras[0]] > Trust.UNPLACED
+            track.confidence = confidence_of(bodies.spread[index]) * (first.trust > Trust.UNPLACED)
+            track.source = (
+                "triangulated" if crossing[index] else "merged" if len(rows) > 1 else "lifted"
             )
             track.cameras = set(cameras)
             track.keypoints = dict(zip(cameras, sightings.keypoints[rows], strict=True))
-            read.append(
-                (
-                    track,
-                    "triangulated" if crossing[index] else "merged" if len(rows) > 1 else "lifted",
-                )
+            track.agreeing = sightings.tracklet[rows[~groups.swapped[rows].any(-1)]].tolist()
+        return agreement
+
+    def _tracks_for(
+        self,
+        sightings: Sightings,
+        groups: list[list[int]],
+        centres: Array,
+        covariances: Array,
+        rig: Rig,
+        stamp: float,
+    ) -> list[Track]:
+        """Each group's track; a new one if it has none."""
+        tracklets = [set(sightings.tracklet[rows].tolist()) for rows in groups]
+        assigned = assign_tracks(tracklets, centres, covariances, self.tracks, stamp)
+        found = {group: self.tracks[index] for group, index in assigned.items()}
+        for group, (row, *more) in enumerate(groups):
+            if group in found:
+                continue
+            camera = int(sightings.camera[row])
+            lost = [
+                t
+                for t in lone_views.just_lost(self.tracks, camera, stamp)
+                if t not in found.values()
+            ]
+            known = (
+                None
+                if more
+                else lone_views.shown_in(rig.cameras[camera], sightings.keypoints[row], lost)
             )
-            agreeing.append(sightings.tracklet[rows[~groups.swapped[rows].any(-1)]].tolist())
-        for track, _ in sorted(read, key=lambda each: -len(each[0].cameras)):
-            if track.id is None and self._is_new(track, rig, agreement, stamp):
-                track.id = next(self.ids)
-        people = [_person(t, t.joints, source, t.keypoints, rig) for t, source in read if t.id]
-        return Fused(
-            people, agreement, [each for each, (t, _) in zip(agreeing, read, strict=True) if t.id]
-        )
-
-    def _by_outline(
-        self, group: int, view: Sightings, assigned: dict[int, int], rig: Rig, stamp: float
-    ) -> dict[int, int]:
-        """A lone view's distance may be far off, but it still shows whom it showed just now."""
-        camera = int(view.camera[0])
-        free = [
-            index
-            for index, track in enumerate(self.tracks)
-            if index not in assigned.values()
-            and camera in track.cameras
-            and stamp - track.present_at < _PROBATION
-        ]
-        bodies = np.array([self.tracks[index].joints for index in free]).reshape(-1, JOINTS, 3)
-        found = owners(rig.cameras[camera], keypoint_box(view.keypoints[0], 0.1)[None], bodies)
-        return {group: free[found[0]]} if found else {}
-
-    def _is_new(self, track: Track, rig: Rig, agreement: Agreement, stamp: float) -> bool:
-        """Someone whom only one of several cameras sees may be a known person, seen wrongly."""
-        known = [t for t in self.tracks if t.id and t.present_at == stamp]
-        if len(track.cameras) > 1 or (rig.trusts > Trust.UNPLACED).sum() < 2 or not known:
-            return True
-        ((index, keypoints),) = track.keypoints.items()
-        missed = np.array([t.joints for t in known if index not in t.cameras]).reshape(
-            -1, JOINTS, 3
-        )
-        covered = owners(rig.cameras[index], keypoint_box(keypoints, 0.1)[None], missed)
-        return not (
-            covered or stamp - track.born < _PROBATION or agreement.offsets[index] > _AGREED
-        )
+            found[group] = known or Track(stamp, stamp, self._size, present_at=stamp)
+            self.tracks += [] if known else [found[group]]
+        return [found[group] for group in range(len(groups))]
 
     def _solve(
         self, witnesses: Witnesses, members: Array, tracks: list[Track], stamp: float
@@ -290,16 +244,12 @@ def _unswapped(witnesses: Witnesses, swapped: Array) -> Witnesses:
     )
 
 
-def _person(
-    track: Track, joints: Array, source: str, keypoints: dict[int, Array], rig: Rig
-) -> Person:
-    assert track.id
-    joints = np.maximum(joints, [-np.inf, -np.inf, rig.floor])
-    return Person(track.id, joints, track.confidence, track.velocity, source, keypoints)
-
-
-def _is_refuted(joints: Array, sunk: float, track: Track, rig: Rig) -> bool:
-    """Whether a lone view's pose can't be: suddenly under the floor, or upright with no room."""
-    upright = unit(neck(joints) - pelvis(joints))[2] > 0.5
-    cramped = joints[:, 2].max() + track.sunk - rig.floor < _LOWEST_HEAD * track.size
-    return bool(sunk > track.sunk + _REFUTED or (upright and cramped))
+def _person(track: Track, stamp: float, rig: Rig) -> Person | None:
+    """What is reported of a track, if anything."""
+    absent = stamp - track.present_at
+    if not track.id or (absent and not stamp - track.seen_at < _COAST < track.seen_at - track.born):
+        return None
+    joints = np.maximum(track.joints + track.velocity * absent, [-np.inf, -np.inf, rig.floor])
+    if absent:
+        return Person(track.id, joints, track.confidence / 2, track.velocity, "predicted", {})
+    return Person(track.id, joints, track.confidence, track.velocity, track.source, track.keypoints)

@@ -6,7 +6,7 @@ import numpy as np
 
 from pose3d_ros.fusion.holding import bottom_edge, owners, place_in_box
 from pose3d_ros.fusion.tracks import Track
-from pose3d_ros.rig.cameras import Camera, Rig, Trust
+from pose3d_ros.rig.cameras import Rig, Trust
 from pose3d_ros.skeleton import Array
 
 _SETTLING = 0.2
@@ -37,8 +37,7 @@ def keep(
             if row not in found:
                 strangers.append((index, box))
             elif (track := unread[found[row]]).present_at < stamp:
-                joints = _held_joints(track, box, camera, rig, stamp)
-                track.hold(stamp, joints, {index})
+                hold_in_box(track, box, index, rig, stamp)
     for track in tracks:
         unwatched = track.id and track.present_at < stamp and track.cameras.isdisjoint(boxes)
         if unwatched and not any(
@@ -59,10 +58,13 @@ def keep(
     return new
 
 
-def _held_joints(track: Track, box: Array, camera: Camera, rig: Rig, stamp: float) -> Array:
-    unread = stamp - track.seen_at
+def hold_in_box(track: Track, box: Array, index: int, rig: Rig, stamp: float) -> None:
+    """Camera `index` says that this person is there, and no more."""
+    camera, unread, joints = rig.cameras[index], stamp - track.seen_at, track.joints
     cut = np.abs(box - [0, 0, *camera.lens.size]) < 0.01 * max(camera.lens.size)
-    if unread < _LEAVING and np.delete(cut, bottom_edge(camera)).any():
-        return track.joints
-    may_change = not rig.floor_is_guess and unread > _SETTLING
-    return place_in_box(camera, box, rig.floor_height, track.size, track.last_read, may_change)
+    if unread > _LEAVING or not np.delete(cut, bottom_edge(camera)).any():
+        may_change = not rig.floor_is_guess and unread > _SETTLING
+        joints = place_in_box(
+            camera, box, rig.floor_height, track.size, track.last_read, may_change
+        )
+    track.hold(stamp, joints, {index})

@@ -34,7 +34,7 @@ class Person:
     """(17, 3) pixels and confidence, by the index of each camera that sees the person."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Track:
     """A person's state. It gets an id when it is first reported."""
 
@@ -58,6 +58,9 @@ class Track:
     cameras: set[int] = field(default_factory=set)
     """Those that then saw them."""
     keypoints: dict[int, Array] = field(default_factory=dict)
+    source: str = "lifted"
+    agreeing: list[int] = field(default_factory=list)
+    """The tracklets that last agreed on them with no side swapped."""
     last_read: Array | None = None
     sunk: float = 0.0
     """Metres by which their last lift lay under the floor, as a child's does."""
@@ -126,6 +129,7 @@ class Track:
         self.joints, self.centre = joints, joints[BODY].mean(0)
         self.velocity, self.confidence = np.zeros(3), np.minimum(self.confidence, _HELD_CONFIDENCE)
         self.present_at, self.cameras = stamp, cameras
+        self.source, self.keypoints, self.agreeing = "held", {}, []
 
     def carry(self, rotation: Array, shift: Array) -> None:
         """Into the frame x' = R x + shift."""

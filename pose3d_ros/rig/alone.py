@@ -11,7 +11,7 @@ from pose3d_ros.rig.cameras import Rig, Trust
 from pose3d_ros.rig.floor import Floor, Gravity, find_floor, stands
 from pose3d_ros.rig.samples import collect, spread_over
 from pose3d_ros.rig.scale import Scale
-from pose3d_ros.skeleton import ANKLE_HEIGHT, ANKLES, TYPICAL_HEIGHT
+from pose3d_ros.skeleton import ANKLE_HEIGHT, ANKLES, TYPICAL_HEIGHT, Array
 
 _SAMPLES = 200
 _FOCAL_SPREAD = 0.35

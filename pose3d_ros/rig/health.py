@@ -33,6 +33,11 @@ class Agreement:
     weights: Array
     """From 0 to 1: how much each offset says of its camera."""
 
+    @classmethod
+    def none(cls, cameras: int) -> "Agreement":
+        """No camera could be compared."""
+        return cls(np.full(cameras, np.nan), np.zeros(cameras))
+
 
 class Health:
     """A cumulative sum test for each camera."""

@@ -18,6 +18,8 @@ _UPHEAVAL = 0.4
 """If this share of the background differs at once, the camera or the light has changed."""
 _FILLED = 0.1
 """The least share of a person's box that they make differ from the background."""
+_UNCHANGED = 0.12
+"""The share of a box that may change while whatever is in it stays."""
 _SHADOW = (0.6, 0.12)
 """A shadow leaves at least this share of the light, and of each colour the same within this."""
 
@@ -100,14 +102,18 @@ class Background:
         own = self._foreground[cells] & ~others[cells]
         return bool(own.sum() > _FILLED * own.size)
 
-    def changed_share(self, box: Array, since: Array) -> float:
-        """How much of a box differs from an earlier `picture`."""
-        cells = self._slices(box)
-        return (
-            float(_differs(self.picture[cells], since[cells]).mean())
-            if self._known[cells].size
-            else 1.0
-        )
+    def is_unknown(self, box: Array) -> bool:
+        """Whether most of a box has never been seen empty."""
+        return self.unknown_share(box) > 0.5
+
+    def is_unchanged(self, box: Array, since: Array) -> bool:
+        """Whether a box looks as it did in an earlier `picture`."""
+        now, then = self.picture[cells := self._slices(box)], since[cells]
+        return bool(now.size and _differs(now, then).mean() < _UNCHANGED)
+
+    def moves(self, box: Array) -> bool:
+        """Whether anything in a box has just changed."""
+        return bool(self.moving[self._slices(box)].any())
 
     def blob(self, box: Array, others: Array, reach: float) -> Array:
         """The cells of foreground that touch `box`, within `reach` of its size around it."""

@@ -11,7 +11,8 @@ from pose3d_ros.capture.frames import Frame, FrameSet
 from pose3d_ros.geometry import norm
 from pose3d_ros.runtime.engines import uses_gpu
 from pose3d_ros.skeleton import Array
-from pose3d_ros.views import ViewSet
+from pose3d_ros.views import View, ViewSet
+from pose3d_ros.vision.admission import Admission
 from pose3d_ros.vision.background import thumbnail
 from pose3d_ros.vision.crops import Crop
 from pose3d_ros.vision.keypoints import KeypointReader, Reading
@@ -43,6 +44,7 @@ class _Watch:
     """All that is known of one camera."""
 
     subjects: Subjects
+    admission: Admission
     schedule: Schedule
     glanced_at: float
 
@@ -87,10 +89,8 @@ class Detector:
         frames = {c: f for c, f in enumerate(frame_set.frames) if f and self._glance(c, f)}
         self._budget.advance(frame_set.stamp)
         self._search(frames)
-        self._follow(frames, self._due_hints(hints, frames, frame_set.stamp))
-        cameras = range(len(frame_set.frames))
-        views = (self._watches[c].subjects.view() if c in frames else None for c in cameras)
-        view_set = ViewSet(frame_set.stamp, tuple(views))
+        views = self._follow(frames, self._due_hints(hints, frames, frame_set.stamp))
+        view_set = ViewSet(frame_set.stamp, tuple(map(views.get, range(len(frame_set.frames)))))
         if spare:
             self._rota.note(view_set)
         return view_set
@@ -117,9 +117,10 @@ class Detector:
             watch.subjects.glance(small, elapsed)
             watch.schedule.glance(elapsed)
         else:
-            subjects = Subjects(frame, small)
-            schedule = Schedule(camera, subjects, self._scout.models)
-            self._watches[camera] = _Watch(subjects, schedule, frame.stamp)
+            subjects = Subjects(frame.image.size, frame.stamp, small)
+            admission = Admission(subjects, self.reader)
+            schedule = Schedule(camera, subjects, admission, self._scout.models)
+            self._watches[camera] = _Watch(subjects, admission, schedule, frame.stamp)
         return True
 
     def _search(self, frames: dict[int, Frame]) -> None:
@@ -129,7 +130,7 @@ class Detector:
                 watch = self._watches.get(search.camera)
                 if watch and watch.subjects.size == search.image.size:
                     final = search.model is self._scout.models[-1]
-                    watch.schedule.end(watch.subjects.adopt(self.reader, search, boxes, final))
+                    watch.schedule.end(watch.admission.take(search, boxes, final))
                 self._budget.pay(search.model, self.reader.count - count)
             wishes = [
                 (wish[:2], -camera)
@@ -156,7 +157,7 @@ class Detector:
         self._hinted_at = tried
         return due
 
-    def _follow(self, frames: dict[int, Frame], hints: list[Hint]) -> None:
+    def _follow(self, frames: dict[int, Frame], hints: list[Hint]) -> dict[int, View]:
         """All cameras' crops go through the network together."""
         followed = [(c, *each) for c in frames for each in self._watches[c].subjects.crops()]
         crops = [(frames[camera].image, crop) for camera, _, crop in followed]
@@ -169,5 +170,4 @@ class Detector:
             miss = np.median(norm(reading.keypoints[:, :2] - hint.joints)) / reading.crop.side
             if reading.sharpness > _HINT_SHARPNESS and miss < _HINT_MISS:
                 found[hint.camera].append((None, reading))
-        for camera, own in found.items():
-            self._watches[camera].subjects.follow(own)
+        return {camera: self._watches[camera].subjects.follow(own) for camera, own in found.items()}

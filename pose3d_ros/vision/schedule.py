@@ -12,6 +12,7 @@ import numpy as np
 from pose3d_ros.boxes import grown
 from pose3d_ros.capture.image import Image
 from pose3d_ros.skeleton import Array
+from pose3d_ros.vision.admission import Admission
 from pose3d_ros.vision.finder import QUICK, FinderModel, Search
 from pose3d_ros.vision.subjects import Subjects
 
@@ -36,8 +37,18 @@ _LONGEST_WAIT = 5.0
 """Seconds for which a busy room may put off a sweep or a second opinion."""
 _MIN_REGION = 0.45
 """A search covers at least this share of the image's longer side."""
+_TILE = 0.6
+"""The least share of the longer side in a tile, so that the two overlap."""
 _TURNS = (0, 0, 1, 0, 3, 0, 2)
 """From the usual one, as searches go on failing."""
+
+
+def _tiles(width: int, height: int) -> list[Array]:
+    """The two ends of an image that isn't near square, in which people come out larger."""
+    if min(width, height) > 0.8 * max(width, height):
+        return []
+    x, y = np.minimum([width, height], max(min(width, height), _TILE * max(width, height)))
+    return [np.array([0, 0, x, y], float), np.array([width - x, height - y, width, height], float)]
 
 
 class Budget:
@@ -68,26 +79,21 @@ class Budget:
 class Schedule:
     """One camera's need of a search: for what moves, for who is in doubt, or to sweep the rest."""
 
-    def __init__(self, camera: int, subjects: Subjects, models: Sequence[FinderModel]) -> None:
+    def __init__(
+        self, camera: int, subjects: Subjects, admission: Admission, models: Sequence[FinderModel]
+    ) -> None:
         self._camera, self._subjects, self._models = camera, subjects, models
+        self._admission = admission
         self._moved = self._searched = subjects.background.mask([])
         self._novelty = np.ones(self._moved.shape, np.float32)
         self._interest, self._sweep_due, self._waited = 1.0, 0.0, 0.0
         self._failures = 0
         self._worth_a_search = _PERSON_CELLS * np.sqrt(models[0].cost / QUICK.cost)
-        width, height = subjects.size
-        self._whole, side = (
-            np.array([0.0, 0, width, height]),
-            max(min(width, height), max(width, height) * 0.6),
-        )
-        tiles = [
-            np.minimum([0, 0, side, side], self._whole),
-            np.maximum(self._whole[[2, 3, 2, 3]] - [side, side, 0, 0], 0),
-        ]
+        self._whole = np.array([0.0, 0, *subjects.size])
         self._sweep = deque(
             [
                 *((self._whole, models[0], turn) for turn in (1, 3, 2)),
-                *((tile, models[0], 0) for tile in tiles if side < 0.8 * max(width, height)),
+                *((tile, models[0], 0) for tile in _tiles(*subjects.size)),
                 (self._whole, models[-1], 0),
             ]
         )
@@ -102,7 +108,7 @@ class Schedule:
         self._interest += (
             min(need**2 + bool(self._subjects.in_need()), 1.0) * elapsed / _MOTION_PERIOD
         )
-        if self._subjects.doubtful or self._first_sweep or self._sweep_due >= 1:
+        if self._admission.doubtful or self._first_sweep or self._sweep_due >= 1:
             self._waited += elapsed
         if motion.sum() >= _PERSON_CELLS:
             self._unswept = len(self._sweep)
@@ -118,7 +124,7 @@ class Schedule:
         """Whether the search that is due is urgent, how long overdue, and with which finder."""
         if self._is_called:
             return True, self._interest, self._models[0]
-        if self._subjects.doubtful:
+        if self._admission.doubtful:
             return (
                 self._waited > _LONGEST_WAIT,
                 self._waited + self._first_sweep + 1,
@@ -142,8 +148,8 @@ class Schedule:
                 _TURNS[self._failures % len(_TURNS)],
             )
             self._searched, self._moved, self._interest = self._moved, self._searched, 0.0
-        elif subjects.doubtful:
-            region, model = self._around([each.box for each in subjects.doubtful]), self._models[-1]
+        elif self._admission.doubtful:
+            region, model = self._around(self._admission.doubtful), self._models[-1]
             self._waited = 0.0
         else:
             region, model, turn = self._sweep[0]

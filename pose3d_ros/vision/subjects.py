@@ -1,30 +1,23 @@
-"""The people in one camera: who is taken on, who is kept, and who has been seen to leave."""
+"""The people in one camera, from frame to frame. They leave only by being seen to leave."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from pose3d_ros.assignment import cheapest_pairs
 from pose3d_ros.boxes import area, clipped, grown, overlap, share_inside
-from pose3d_ros.capture.frames import Frame
 from pose3d_ros.geometry import norm
 from pose3d_ros.limits import MAX_PEOPLE
 from pose3d_ros.skeleton import FBI_SHAPE, JOINTS, MIRROR, SHOULDERS, Array
 from pose3d_ros.views import View
 from pose3d_ros.vision.background import Background
 from pose3d_ros.vision.crops import Crop
-from pose3d_ros.vision.finder import Search
-from pose3d_ros.vision.keypoints import SURE, KeypointReader, Reading
-from pose3d_ros.vision.locking import PLAUSIBLE, body_box, lock_on, quality
+from pose3d_ros.vision.keypoints import SURE, Reading
+from pose3d_ros.vision.locking import body_box, quality
 
-# A newcomer's log odds of being a person are a sum: each finder's, the pose's, and the motion's.
-_FINDER_LIMIT = 2.0
-"""Either way; a finder that draws no box at all says the least."""
-_EVEN_SHARPNESS, _PER_SHARPNESS, _UNREADABLE = 0.5, 12.0, -2.9
-"""Locks on chairs reach about the first."""
-_MOVED = 1.5
-_BEYOND_DOUBT, _WORTH_ASKING = 0.7, 1.6
-"""Between the first and minus the second, the second opinion is asked. Doubt then means a person."""
+SAME_BOX = 0.3
+"""Two boxes that overlap by more may be one person's."""
+FIRST_RETRY = 0.3
+"""Seconds until a new lock is tried on someone who is read poorly. Each failure doubles it."""
 
 _FAINT = 0.33
 """The least sharpness of a pose that is passed on."""
@@ -34,13 +27,8 @@ _HIDDEN_PATIENCE = 2.0
 """The same behind another person."""
 _MISSES = 2
 """Searches that must fail before a faint pose that nothing else supports is given up."""
-_RELOCK_WAITS = (0.3, 5.0)
-"""Seconds between attempts to read someone better: at first, and after many."""
-_SAME_BOX = 0.3
 _SAME_POSE = 0.045
 """Two readings whose joints are this share of a crop apart are of one person."""
-_UNCHANGED = 0.12
-"""The share of a box that may change while whatever is in it stays."""
 _LEAST_BULK = 0.08
 """The share of a person's box that they still fill when curled up or lying end on."""
 _MARGIN = 0.12
@@ -49,35 +37,33 @@ _MARGIN = 0.12
 
 @dataclass(eq=False)
 class Subject:
-    """A person, or something that has been taken for one."""
+    """One person in one camera. Times are on that camera's `Subjects.clock`."""
 
     box: Array
     vouched: tuple[Array, Array]
-    """Their box and the whole picture, when a finder or a sharp pose last spoke of them."""
+    """Their box and the whole picture, when a finder or a sharp pose last spoke for them."""
     supported_at: float
     """When anything last said that they are there."""
     reading: Reading | None = None
+    is_read: bool = False
+    """Whether `reading` is of the newest frame that has been read."""
     read_at: float = -np.inf
     bulk: float = 0.0
     """The area of their box over the last second in which they were read."""
     misses: int = 0
-    relock_at: float = -np.inf
-    relock_wait: float = _RELOCK_WAITS[0]
-    odds: float = 0.0
-    """Of something that isn't taken for a person yet."""
+    retry_at: float = -np.inf
+    retry_wait: float = FIRST_RETRY
 
 
 class Subjects:
     """A sharp pose, a finder or the pixels must speak for someone; any one is enough."""
 
-    def __init__(self, frame: Frame, small: Array) -> None:
-        self.size = frame.image.size
-        self.stamp = self._previous = frame.stamp
-        self.background = Background(self.size, small)
+    def __init__(self, size: tuple[int, int], stamp: float, small: Array) -> None:
+        self.size, self._stamp = size, stamp
+        self.clock = 0.0
+        """Seconds, less those in which the camera saw nothing: they count against nobody."""
+        self.background = Background(size, small)
         self.people: list[Subject] = []
-        self.doubtful: list[Subject] = []
-        """Waiting for the second opinion."""
-        self._things: list[Subject] = []
         self._turns = np.array([1.0, 0, 0, 0])
 
     @property
@@ -86,258 +72,136 @@ class Subjects:
         return int(self._turns.argmax())
 
     def advance(self, stamp: float) -> None:
-        """Go on to a new frame. Time in which the camera saw nothing counts against nobody."""
-        if not 0 <= (gap := stamp - self.stamp) <= _PATIENCE:
-            for each in self.people:
-                each.supported_at, each.read_at = each.supported_at + gap, each.read_at + gap
-                each.relock_at += gap
-        self._previous, self.stamp = self.stamp, stamp
+        """Go on to a new frame."""
+        self.clock += min(abs(stamp - self._stamp), _PATIENCE / 2)
+        self._stamp = stamp
 
     def glance(self, small: Array, elapsed: float) -> None:
-        """Ask the pixels."""
+        """Ask the pixels: someone is there while they stand out, or while nothing changes."""
         background = self.background
         background.update(small, (grown(each.box, _MARGIN) for each in self.people), elapsed)
-        others = self._cells_of_read(_MARGIN / 2)
+        others = self.cells_of_read()
         for each in self.people:
-            if self._is_read(each):
-                each.bulk = max(float(area(each.box)), each.bulk * (1 - min(elapsed, 1)))
+            size = float(area(each.box))
+            if each.is_read:
+                each.bulk = max(size, each.bulk * (1 - min(elapsed, 1)))
                 stands_out = background.is_filled(each.box, background.mask([]))
             else:
                 blob = background.blob(each.box, others, 2 * _MARGIN)
-                stands_out = background.area_of(blob) > _LEAST_BULK * max(
-                    each.bulk, float(area(each.box))
-                )
+                stands_out = background.area_of(blob) > _LEAST_BULK * max(each.bulk, size)
                 each.box = background.box_of(blob) if stands_out else each.box
-            stays = background.unknown_share(each.box) > 0.5 and self._is_unchanged(each)
-            if (stands_out or stays) and not self._is_hidden(each):
-                each.supported_at, each.misses = self.stamp, 0
+            stays = background.is_unknown(each.box) and background.is_unchanged(*each.vouched)
+            if (stands_out or stays) and not self.is_hidden(each):
+                each.supported_at, each.misses = self.clock, 0
+
+    def cells_of_read(self, margin: float = _MARGIN / 2) -> Array:
+        """The background's cells that people in plain view account for."""
+        return self.background.mask(grown(e.box, margin) for e in self.people if e.is_read)
 
     def unexplained_motion(self) -> Array:
         """Cells that have just changed, away from those who are being read."""
-        return self.background.moving & ~self._cells_of_read(2 * _MARGIN)
+        return self.background.moving & ~self.cells_of_read(2 * _MARGIN)
 
     def in_need(self) -> list[Subject]:
         """Those whom a finder should look at: unsupported, or unread and due for another try."""
         return [
             each
             for each in self.people
-            if self.stamp - each.supported_at > _PATIENCE / 2
-            or (not self._is_read(each) and self.stamp >= each.relock_at)
+            if self.clock - each.supported_at > _PATIENCE / 2
+            or (not each.is_read and self.clock >= each.retry_at)
         ]
 
     def crops(self) -> list[tuple[Subject, Crop]]:
         """Where to read each person. A crop moves only if pixels have, so it can't creep away."""
-        moving = self.background.moving
-        return [
-            (
-                each,
-                each.reading.next_crop
-                if (moving & self.background.mask([each.box])).any()
-                else each.reading.crop,
-            )
-            for each in self.people
-            if each.reading and self.stamp - each.read_at < _PATIENCE
-        ]
+        found = []
+        for each in self.people:
+            if each.reading and self.clock - each.read_at < _PATIENCE:
+                moves = self.background.moves(each.box)
+                found.append((each, each.reading.next_crop if moves else each.reading.crop))
+        return found
 
-    def follow(self, readings: list[tuple[Subject | None, Reading]]) -> None:
+    def follow(self, readings: list[tuple[Subject | None, Reading]]) -> View:
         """Take this frame's readings; those of nobody yet are where other cameras see someone."""
-        taken: list[Reading] = []
+        for each in self.people:
+            each.is_read = False
         usable = [(s, r) for s, r in readings if r.holds_person and r.sharpness > _FAINT]
-        # Of two crops that have ended up on one person, the one that moved less has the right.
-        usable.sort(key=lambda pair: -quality(pair[1], pair[0].box, self.size) if pair[0] else 0)
+        if len(usable) > 1:
+            # Of two crops that have ended up on one person, the one that moved less has the right.
+            usable.sort(
+                key=lambda pair: -quality(pair[1], pair[0].box, self.size) if pair[0] else 0
+            )
         for subject, reading in usable:
-            if any(_same_pose(reading, other) for other in taken):
+            if self.is_taken(reading):
                 continue
-            taken.append(reading)
             box = body_box(reading, self.size)
-            if subject is None:
-                subject = self._unread_at(box) or self._take_on(
-                    Subject(box, (box, self.background.picture), self.stamp)
-                )
+            unread = (e for e in self.people if not e.is_read and overlap(e.box, box) > SAME_BOX)
+            subject = subject or next(unread, None) or self.take_on(box, None)
             moved = 1 - overlap(box, subject.box)
-            subject.reading, subject.read_at, subject.box = reading, self.stamp, box
+            self.aim(subject, box, reading)
             if reading.sharpness > SURE:
-                self._vouch(subject)
+                self.vouch(subject)
+                subject.retry_at, subject.retry_wait = self.clock, FIRST_RETRY
                 self._turns[reading.next_crop.turn] += moved
         self.people = [each for each in self.people if not self._has_left(each)][:MAX_PEOPLE]
-
-    def view(self) -> View:
-        """This frame's people."""
-        readings = [
-            each.reading for each in self.people if each.reading and each.read_at == self.stamp
-        ]
+        read = [each.reading for each in self.people if each.reading and each.is_read]
         return View(
-            self.stamp,
+            self._stamp,
             self.size,
-            np.array([reading.keypoints for reading in readings]).reshape(-1, JOINTS, 3),
-            np.array([reading.fbi for reading in readings], np.float32).reshape(-1, *FBI_SHAPE),
-            np.array([each.box for each in self.people if each.read_at != self.stamp]).reshape(
-                -1, 4
-            ),
+            np.array([reading.keypoints for reading in read]).reshape(-1, JOINTS, 3),
+            np.array([reading.fbi for reading in read], np.float32).reshape(-1, *FBI_SHAPE),
+            np.array([each.box for each in self.people if not each.is_read]).reshape(-1, 4),
         )
 
-    def adopt(self, read: KeypointReader, search: Search, boxes: Array, final: bool) -> bool:
-        """Take a search's boxes (N, 5); True if someone is new. A `final` one ends doubts."""
-        before, boxes = set(self.people), boxes[: 2 * MAX_PEOPLE]
-        asked = [
-            each for each in self.doubtful if final and share_inside(each.box, search.region) > 0.9
-        ]
-        known = [*self.people, *asked]
-        places = np.array([each.box for each in known]).reshape(-1, 4)
-        fits = overlap(places[:, None], boxes[:, :4])
-        # The pixels may hold only a part of someone.
-        unread = np.array([not self._is_read(each) for each in known], bool)
-        fits[unread] = np.maximum(fits, share_inside(places[:, None], boxes[:, :4]) / 2)[unread]
-        owners = cheapest_pairs(
-            -(fits > _SAME_BOX).astype(float) * fits * (2 + np.tanh(boxes[:, 4])), 0
+    def take_on(self, box: Array, reading: Reading | None) -> Subject:
+        """A newcomer."""
+        self.background.doubt(box)
+        subject = Subject(
+            box, (box, self.background.picture), self.clock, retry_at=self.clock + FIRST_RETRY
         )
-        for index, each in enumerate(known):
-            box, odds = (
-                np.split(boxes[owners[index]], [4]) if index in owners else (None, [-np.inf])
-            )
-            if each in asked:
-                self.doubtful.remove(each)
-                self._judge(
-                    each, each.odds + max(min(odds[0], _FINDER_LIMIT), -_FINDER_LIMIT), True
-                )
-            elif box is not None and self._is_hidden(each):
-                self._relock(read, search, each, box)
-            elif (
-                box is not None
-                and odds[0] + _FINDER_LIMIT * self.background.unknown_share(each.box) > 0
-            ):
-                self._vouch(each)
-                self._relock(read, search, each, box)
-            elif share_inside(each.box, search.region) > 0.9:
-                each.misses += 1
-                self._relock(read, search, each, None)
-        for row, found in enumerate(boxes):
-            if row not in owners.values():
-                self._examine(read, search, found[:4], min(found[4], _FINDER_LIMIT), final)
-        return not before.issuperset(self.people)
-
-    def _examine(
-        self, read: KeypointReader, search: Search, box: Array, odds: float, final: bool
-    ) -> None:
-        """A box that is nobody's yet."""
-        background = self.background
-        self._things = [each for each in self._things if self._is_unchanged(each)][
-            -4 * MAX_PEOPLE :
-        ]
-        judged = [each for each in self._things if each.odds > odds - _BEYOND_DOUBT] + self.doubtful
-        if any(overlap(each.box, box) > 0.5 for each in judged):
-            return
-        shared = max(
-            (max(share_inside(box, e.box), share_inside(e.box, box)) for e in self.people),
-            default=0.0,
-        )
-        # Finders also draw boxes around parts of people, and around people with their chairs.
-        prior = (
-            odds
-            - _FINDER_LIMIT * shared
-            + _MOVED * background.is_filled(box, self._cells_of_read(_MARGIN / 2))
-        )
-        if prior < -_BEYOND_DOUBT or (shared and search.cuts(box)):
-            return
-        reading = lock_on(read, search.image, box, search.turn)
-        subject = Subject(box, (box, background.picture), self.stamp, reading, odds=odds)
-        if reading is None:
-            return self._judge(subject, prior + _UNREADABLE, final)
-        if self._is_known(reading, subject):
-            return self._things.append(subject)
-        return self._judge(
-            subject,
-            prior + _PER_SHARPNESS * (quality(reading, box, self.size) - _EVEN_SHARPNESS),
-            final,
-        )
-
-    def _judge(self, subject: Subject, odds: float, final: bool) -> None:
-        if odds > (-_BEYOND_DOUBT if final else _BEYOND_DOUBT):
-            self._take_on(subject)
-        elif odds > -_WORTH_ASKING and not final:
-            subject.odds = odds
-            self.doubtful = [*self.doubtful, subject][-MAX_PEOPLE:]
-        else:
-            self._things.append(subject)
-
-    def _take_on(self, subject: Subject) -> Subject:
-        self.background.doubt(subject.box)
-        subject.supported_at, subject.relock_at = self.stamp, self.stamp + subject.relock_wait
-        if subject.reading:
-            subject.read_at = self._previous
+        if reading:
+            self.aim(subject, box, reading)
         self.people.append(subject)
         return subject
 
-    def _relock(
-        self, read: KeypointReader, search: Search, subject: Subject, box: Array | None
-    ) -> None:
-        """Try to read someone better: in the finder's box, or else where the pixels hold them."""
-        is_read = self._is_read(subject)
-        if self.stamp < subject.relock_at or (search.cuts(box) if box is not None else is_read):
-            return
-        box = subject.box if box is None else box
-        present = quality(subject.reading, box, self.size) if subject.reading and is_read else 0.0
-        if present > (SURE + PLAUSIBLE) / 2:
-            return
-        reading = lock_on(read, search.image, box, search.turn)
-        if (
-            reading
-            and quality(reading, box, self.size) > present + 0.05
-            and not self._is_known(reading, subject)
-        ):
-            subject.reading, subject.read_at, subject.box = reading, self._previous, box
-        elif not is_read:
-            subject.box = box
-        subject.relock_at = self.stamp + subject.relock_wait
-        subject.relock_wait = min(2 * subject.relock_wait, _RELOCK_WAITS[1])
-
-    def _vouch(self, subject: Subject) -> None:
-        subject.supported_at, subject.misses = self.stamp, 0
-        subject.vouched = subject.box, self.background.picture
-        if subject.reading and subject.reading.sharpness > SURE and self._is_read(subject):
-            subject.relock_wait, subject.relock_at = (
-                _RELOCK_WAITS[0],
-                min(subject.relock_at, self.stamp + _RELOCK_WAITS[0]),
-            )
-
-    def _has_left(self, subject: Subject) -> bool:
-        if subject.read_at == self.stamp:
-            return subject.misses >= _MISSES and self.stamp - subject.supported_at > _PATIENCE
-        at_edge = (grown(subject.box, 0.02) != clipped(grown(subject.box, 0.02), self.size)).any()
-        seen_empty = self.background.unknown_share(subject.box) < 0.5
-        # The more reason there is to think them gone, the sooner they go.
-        patience = _PATIENCE * 2 ** (
-            1 - bool(subject.misses or seen_empty) - bool(at_edge and seen_empty)
+    def aim(self, subject: Subject, box: Array, reading: Reading) -> None:
+        """Follow someone on from this reading."""
+        subject.box, subject.reading, subject.is_read, subject.read_at = (
+            box,
+            reading,
+            True,
+            self.clock,
         )
-        patience = _HIDDEN_PATIENCE if self._is_hidden(subject) else patience
-        return self.stamp - subject.supported_at > patience
 
-    def _is_read(self, subject: Subject) -> bool:
-        return subject.read_at in (self._previous, self.stamp)
+    def vouch(self, subject: Subject) -> None:
+        """A finder or a sharp pose has spoken for someone."""
+        subject.supported_at, subject.misses = self.clock, 0
+        subject.vouched = subject.box, self.background.picture
 
-    def _is_known(self, reading: Reading, but: Subject) -> bool:
-        others = (e.reading for e in self.people if e is not but and self._is_read(e))
+    def is_taken(self, reading: Reading, but: Subject | None = None) -> bool:
+        """Whether a reading shows someone who is being read already."""
+        others = (each.reading for each in self.people if each.is_read and each is not but)
         return any(other and _same_pose(reading, other) for other in others)
 
-    def _is_hidden(self, subject: Subject) -> bool:
+    def is_hidden(self, subject: Subject) -> bool:
         """Whatever speaks for someone who overlaps a person in plain view may be that person."""
-        return not self._is_read(subject) and any(
-            max(share_inside(subject.box, e.box), share_inside(e.box, subject.box)) > 0.5
-            for e in self.people
-            if self._is_read(e)
-        )
+        return not subject.is_read and self.shared(subject.box, read_only=True) > 0.5
 
-    def _is_unchanged(self, subject: Subject) -> bool:
-        return self.background.changed_share(*subject.vouched) < _UNCHANGED
+    def shared(self, box: Array, read_only: bool = False) -> float:
+        """The most of a box that lies in someone's, or of someone's in it."""
+        boxes = np.array([e.box for e in self.people if e.is_read or not read_only]).reshape(-1, 4)
+        return float(np.maximum(share_inside(box, boxes), share_inside(boxes, box)).max(initial=0))
 
-    def _unread_at(self, box: Array) -> Subject | None:
-        return next(
-            (e for e in self.people if e.read_at != self.stamp and overlap(e.box, box) > _SAME_BOX),
-            None,
-        )
-
-    def _cells_of_read(self, margin: float) -> Array:
-        return self.background.mask(grown(e.box, margin) for e in self.people if self._is_read(e))
+    def _has_left(self, subject: Subject) -> bool:
+        unsupported = self.clock - subject.supported_at
+        if subject.is_read:
+            return subject.misses >= _MISSES and unsupported > _PATIENCE
+        if self.is_hidden(subject):
+            return unsupported > _HIDDEN_PATIENCE
+        around, seen_empty = grown(subject.box, 0.02), not self.background.is_unknown(subject.box)
+        at_edge = bool((around != clipped(around, self.size)).any())
+        # Each reason to think them gone halves the wait.
+        reasons = (subject.misses > 0 or seen_empty) + (at_edge and seen_empty)
+        return bool(unsupported > 2 * _PATIENCE / 2**reasons)
 
 
 def _same_pose(a: Reading, b: Reading) -> bool:
@@ -347,8 +211,6 @@ def _same_pose(a: Reading, b: Reading) -> bool:
     apart = np.minimum(
         *(norm(a.keypoints[:, :2] - b.keypoints[order, :2]) for order in (slice(None), MIRROR))
     )
-    seen = a.keypoints[:, 2] > 0
     # Two readings may share a head and trunk and disagree on the rest.
-    return bool(
-        min(np.median(apart[seen]), 1.5 * apart[: SHOULDERS[1] + 1].mean()) < _SAME_POSE * side
-    )
+    whole, top = np.median(apart[a.keypoints[:, 2] > 0]), apart[: SHOULDERS[1] + 1].mean()
+    return bool(min(whole, 1.5 * top) < _SAME_POSE * side)
