@@ -21,9 +21,11 @@ _ANY_ROLL, _ACCEPTED = 4.0, 0.5
 _LYING, _MISREAD = 0.8, 3.0
 """For each independent sighting whose lift points across up, and whose lift points elsewhere."""
 _DOUBTFUL_LIFTER = np.radians(12.0)
-_USUAL_CLARITY, _MOST_RELIANCE = 0.73, 3.5
-"""Those who lie are read with less confidence than the first, those who stand with more."""
+_RELIANCE = (0.5, 0.6, 0.73, 0.82, 0.9), (0.05, 0.25, 1.0, 1.4, 4.0)
+"""Confidence, and what a lift counts for at it. Those who lie are seldom read with over 0.8."""
 _SAME_PLACE, _SAME_UP = 0.25, np.radians(20)
+_TRAVEL = (0.1, 0.25)
+"""Metres that a lying body may seem to get about, and that only an upright one does."""
 _LOOKING_UP = np.radians(15)
 """Cameras seldom look further up."""
 _FOOT_CONFIDENCE = 0.4
@@ -74,13 +76,14 @@ def find_floor(
         (samples.confidence[..., BODY] > 0).sum((1, 2)), 1
     )
     upright = np.where(stands(joints, samples.up), 1, 0.1)
-    reliance = np.minimum((clarity / _USUAL_CLARITY) ** 8, _MOST_RELIANCE) * upright / upright.max()
-    pull = (
-        given.up @ rig.rotations[given.camera]
-        if given
-        else _likeliest_up(rig, samples.up, _votes(joints, samples.up, worth) * reliance)
-    )
-    reliance = np.minimum(reliance / np.percentile(reliance, 75), 1)
+    reliance = np.interp(clarity, *_RELIANCE)
+    votes = _votes(joints, samples.up, worth) * reliance
+    if given:
+        pull = given.up @ rig.rotations[given.camera]
+    else:
+        lying = np.interp(_travel(rig, joints, samples.up, worth), _TRAVEL, (_LYING, _MISREAD))
+        pull = _likeliest_up(rig, samples.up, votes, upright / upright.max(), lying)
+    reliance = np.minimum(reliance * upright / np.percentile(reliance * upright, 75), 1)
     up = unit(pull)
     views = (samples.confidence[:, :, ANKLES] > _FOOT_CONFIDENCE).sum(1).min(-1)
     is_guess = bool(worth @ (views > triangulated) < _FEET_SHARE * worth.sum())
@@ -119,12 +122,20 @@ def _votes(joints: Array, ups: Array, worth: Array) -> Array:
     return worth / np.maximum(np.exp(marks @ marks.T - halves - halves[:, None]) @ worth, 1)
 
 
+def _travel(rig: Rig, joints: Array, ups: Array, worth: Array) -> Array:
+    """(S,) metres, as a standard deviation: how far across the view each posture has got."""
+    offsets = pelvis(joints) - rig.positions[np.argmax(rig.fixed)]
+    places, alike = unit(offsets), (ups @ ups.T > np.cos(_SAME_UP)) * worth
+    middles = weighted_mean(places, alike)
+    return np.sqrt(np.maximum(1 - dot(middles, middles), 0)) * norm(offsets)
+
+
 def stands(joints: Array, ups: Array) -> Array:
     """(S,): whether each lift (S, 17, 3) is stretched out along its own up."""
     return dot(neck(joints) - joints[:, ANKLES].mean(1), ups) > _STANDING
 
 
-def _likeliest_up(rig: Rig, ups: Array, worth: Array) -> Array:
+def _likeliest_up(rig: Rig, ups: Array, worth: Array, upright: Array, lying: Array) -> Array:
     """Up, times its precision. A lift of someone who lies may well take them for upright."""
     rotations = rig.rotations[rig.fixed]
     lifts = ups[:: len(ups) // 24 + 1]
@@ -133,12 +144,16 @@ def _likeliest_up(rig: Rig, ups: Array, worth: Array) -> Array:
     levelled = pitches * rotations[:, 2] - np.sqrt(1 - pitches**2) * rotations[:, 1]
     candidates = np.concatenate([lifts, levelled.reshape(-1, 3), -rotations[:, 1]])
     cosines = candidates @ ups.T
-    odd = np.minimum(_LYING + (cosines / _DOUBTFUL_LIFTER) ** 2 / 2, _MISREAD)
+    odd = np.minimum(lying + (cosines / _DOUBTFUL_LIFTER) ** 2 / 2, _MISREAD)
     costs = np.minimum((1 - cosines) / _DOUBTFUL_LIFTER**2, odd) @ worth
     up = candidates[np.argmin(costs + _mounting_costs(rotations, candidates).sum(-1))]
     for _ in range(3):
         weights = (
-            worth * cauchy_weight((norm(ups - up) / _LIFTER_NOISE) ** 2) * (ups @ up > 0.7) + 1e-9
+            worth
+            * upright
+            * cauchy_weight((norm(ups - up) / _LIFTER_NOISE) ** 2)
+            * (ups @ up > 0.7)
+            + 1e-9
         )
         inliers = min(float(weights.sum()), 1e3)
         pull = (
