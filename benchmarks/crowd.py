@@ -41,7 +41,8 @@ def main():
             result = Skeletons.load(output)
         print(
             f"{seconds} s: {spent:.0f} CPU seconds, {memory:.0f} MB; "
-            f"{len(result.frame) / len(frames):.1f} people a set; locked in {result.locked.mean():.0%}; "
+            f"{len(result.frame) / len(frames):.1f} people a set; "
+            f"locked in {result.locked.mean():.0%}; "
             f"cameras within {rotation_errors(result.R, room.rig.rotations).max():.1f}°",
             flush=True,
         )

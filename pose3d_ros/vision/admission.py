@@ -24,6 +24,7 @@ _MOVED = 1.5
 _DOUBT = 0.7
 """Odds within this of even are in doubt. Doubt that the second opinion leaves means a person."""
 _WORTH_ASKING = -1.6
+"""Over these odds the second opinion is asked, unless nothing that it says could matter."""
 _CLEARLY_SHARPER = 0.05
 _LONGEST_RETRY = 5.0
 _WHOLLY = 0.9
@@ -137,7 +138,7 @@ class Admission:
 
     def _judge(self, candidate: _Candidate, final: bool) -> None:
         is_new = not (candidate.reading and self._subjects.is_taken(candidate.reading))
-        if is_new and candidate.odds > (-_DOUBT if final else _DOUBT):
+        if is_new and candidate.odds > (0 if final else _FINDER_LIMIT) - _DOUBT:
             self._subjects.take_on(candidate.box, candidate.reading)
         elif is_new and candidate.odds > _WORTH_ASKING and not final:
             self._waiting = [*self._waiting, candidate][-MAX_PEOPLE:]

@@ -20,6 +20,9 @@ _FILLED = 0.1
 """The least share of a person's box that they make differ from the background."""
 _UNCHANGED = 0.12
 """The share of a box that may change while whatever is in it stays."""
+_OUTLINED = 0.6
+"""The least contrast along a blob's rim, as a share of the background's there."""
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 _SHADOW = (0.6, 0.12)
 """A shadow leaves at least this share of the light, and of each colour the same within this."""
 
@@ -44,6 +47,7 @@ class Background:
         """The newest, in the background's exposure. It is replaced, never changed."""
         self._colours = self.picture.copy()
         self._known = np.ones(self.picture.shape[:2], bool)
+        self._still_for = np.zeros(self._known.shape, np.float32)
         self._per_pixel = np.tile(np.array(self._known.shape[::-1]) / size, 2)
         self.moving = self._foreground = ~self._known
         """Cells that differ from the picture before; from the background."""
@@ -63,10 +67,11 @@ class Background:
         if np.count_nonzero(foreground & free) > _UPHEAVAL * np.count_nonzero(free):
             self._known[:] = foreground[:] = False
             self._colours, levelled = picture.copy(), picture
-        cv2.accumulateWeighted(
-            levelled, self._colours, min(elapsed / _MEMORY, 1), free.view(np.uint8)
-        )
-        cv2.copyTo(levelled, (free & ~self._known).view(np.uint8), self._colours)
+        # What passes by leaves no trace; what stays is taken in whole.
+        self._still_for = (self._still_for + elapsed) * (foreground & free & ~self.moving)
+        rate, new = min(elapsed / _MEMORY, 1), (self._still_for > _MEMORY) | (free & ~self._known)
+        cv2.accumulateWeighted(levelled, self._colours, rate, (free & ~foreground).view(np.uint8))
+        cv2.copyTo(levelled, new.view(np.uint8), self._colours)
         self._known |= free
         self.picture, self._foreground = levelled, foreground
 
@@ -125,7 +130,14 @@ class Background:
         _, labels = cv2.connectedComponents(cells)
         sizes = np.bincount(labels[self._slices(box)].ravel(), minlength=labels.max() + 1)
         sizes[0] = 0
-        return (sizes > sizes.max() / 4)[labels]
+        blob = (sizes > sizes.max() / 4)[labels]
+        # Where something has gone, it is the background that has the blob's outline.
+        rim = cv2.morphologyEx(blob.view(np.uint8), cv2.MORPH_GRADIENT, _NEIGHBOURS)
+        now, then = (
+            sum(cv2.mean(cv2.morphologyEx(each, cv2.MORPH_GRADIENT, _NEIGHBOURS), rim))
+            for each in (self.picture, self._colours)
+        )
+        return blob & (now > _OUTLINED * then)
 
     def area_of(self, mask: Array) -> float:
         """In square pixels."""

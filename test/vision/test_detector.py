@@ -8,7 +8,7 @@ from pose3d_ros.capture.frames import Frame, FrameSet
 from pose3d_ros.capture.image import PackedImage
 from pose3d_ros.geometry import norm
 from pose3d_ros.skeleton import BODY
-from pose3d_ros.vision.background import thumbnail
+from pose3d_ros.vision.background import Background, thumbnail
 from pose3d_ros.vision.detector import Detector, Hint
 from pose3d_ros.vision.finder import CAREFUL, QUICK, Finder, Search
 from pose3d_ros.vision.keypoints import refine
@@ -80,6 +80,16 @@ def test_a_newcomer_is_found_at_once_where_something_else_has_moved(detect, foot
     views = detect([[image] for image in rooms] + [each[2:3] for each in footage[:30]])
     assert not any(len(each[0].keypoints) + len(each[0].held) for each in views[:90])
     assert len(views[-1][0].keypoints) == 1
+
+
+def test_where_something_has_gone_nobody_is_held(footage):
+    empty = thumbnail(PackedImage(empty_room(footage[0][2])))
+    filled, box = empty.copy(), np.array([150.0, 300, 350, 600])
+    filled[50:90, 25:50] = 230
+    for first, second, expected in ((empty, filled, True), (filled, empty, False)):
+        background = Background((544, 960), first)
+        background.update(second, [box], 0.1)
+        assert background.blob(box, background.mask([]), 0.2).any() == expected
 
 
 @pytest.mark.parametrize("level", [0, 255, None])
