@@ -61,6 +61,8 @@ class Calibrator:
         rig = replace(rig, cameras=tuple(replace(c, uncertainty=np.inf) for c in rig.cameras))
         self.rig, self._scale, self._timeline, self._executor = rig, scale, timeline, executor
         self._refine, self._patience = True, _UNLOCKED_PERIOD
+        self._has_locked = bool(self.unproven.any())
+        """From then on the world only glides."""
         self.world_changes = 0
         """Counts the times that the world frame or the cameras in it jumped."""
         self.solves = 0
@@ -86,6 +88,7 @@ class Calibrator:
     def adopt(self, rig: Rig) -> None:
         """Use a rig solved from the whole recording; solve again only if a camera moves."""
         self.rig, self._refine, self._unsettled = rig, False, 5 * _LOCKED_PERIOD
+        self._has_locked = bool((rig.trusts == Trust.LOCKED).any())
 
     def set_gravity(self, gravity: Gravity) -> None:
         """The world is kept level by it, about that camera, also while the camera tilts."""
@@ -264,12 +267,13 @@ class Calibrator:
         old, new = (max(c.uncertainty for c in each.cameras) for each in (before, solved))
         stalled = new >= 0.97 * old
         self._patience = min(1.6 * self._patience, _MOST_PATIENCE) if stalled else _UNLOCKED_PERIOD
-        if (before.trusts == Trust.LOCKED).any() and not self._is_foreign:
+        if self._has_locked and (before.trusts == Trust.LOCKED).any() and not self._is_foreign:
             self._target, self._blend_left = hold_frame(solved, before), _BLEND_SECONDS
             self._health.reset(np.flatnonzero(~before.fixed))
             self.rig = blend(before, self._target, 0.0)
         else:
             self._jump(solved)
+        self._has_locked |= self.rig.locked
         if self.rig.locked and not before.locked:
             _log.info("the rig is locked; scale from %s", self.rig.scale_source)
 

@@ -12,7 +12,7 @@ from pose3d_ros.skeleton import ANKLES, Array
 _USABLE_MISS = 0.055
 """Metres at the person, as a median. Past this, merged lifts do better than the camera's rays."""
 _LOCK_MISS = 0.04
-_LOCK_ROTATION = np.radians(1.9)
+_LOCK_ROTATION = np.radians(1.75)
 _LOCK_FOCAL = 0.075
 _LOCK_COVERAGE = {False: 0.45, True: 0.25}
 """Metres, by whether the lens is measured. Errors on someone who stays put never average out."""
