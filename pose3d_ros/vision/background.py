@@ -14,11 +14,13 @@ _CHANGE = 13.0
 """Levels by which one of a cell's colours must differ: over noise, under dark on dark."""
 _MEMORY = 2.0
 """Seconds in which whatever isn't a person becomes background."""
+_UNCOVERED = 0.3
+"""Seconds for a cell that was never seen empty: a box may slip off its person for a frame."""
 _UPHEAVAL = 0.4
 """If this share of the background differs at once, the camera or the light has changed."""
 _FILLED = 0.1
 """The least share of a person's box that they make differ from the background."""
-_UNCHANGED = 0.12
+UNCHANGED = 0.12
 """The share of a box that may change while whatever is in it stays."""
 _OUTLINED = 0.6
 """The least contrast along a blob's rim, as a share of the background's there."""
@@ -65,14 +67,19 @@ class Background:
         self.moving = _differs(levelled, self.picture)
         foreground = _differs(levelled, self._colours) & self._known
         if np.count_nonzero(foreground & free) > _UPHEAVAL * np.count_nonzero(free):
-            self._known[:] = foreground[:] = False
+            self._known, foreground = free.copy(), np.zeros_like(free)
             self._colours, levelled = picture.copy(), picture
         # What passes by leaves no trace; what stays is taken in whole.
-        self._still_for = (self._still_for + elapsed) * (foreground & free & ~self.moving)
-        rate, new = min(elapsed / _MEMORY, 1), (self._still_for > _MEMORY) | (free & ~self._known)
+        self._still_for = (self._still_for + elapsed) * (
+            (foreground | ~self._known) & free & ~self.moving
+        )
+        rate, new = (
+            min(elapsed / _MEMORY, 1),
+            self._still_for > np.where(self._known, _MEMORY, _UNCOVERED),
+        )
         cv2.accumulateWeighted(levelled, self._colours, rate, (free & ~foreground).view(np.uint8))
         cv2.copyTo(levelled, new.view(np.uint8), self._colours)
-        self._known |= free
+        self._known |= new
         self.picture, self._foreground = levelled, foreground
 
     def _slices(self, box: Array) -> tuple[slice, slice]:
@@ -111,10 +118,10 @@ class Background:
         """Whether most of a box has never been seen empty."""
         return self.unknown_share(box) > 0.5
 
-    def is_unchanged(self, box: Array, since: Array) -> bool:
-        """Whether a box looks as it did in an earlier `picture`."""
+    def is_unchanged(self, box: Array, since: Array, slack: float = UNCHANGED) -> bool:
+        """Whether a box looks as it did in an earlier `picture`, but for this share of it."""
         now, then = self.picture[cells := self._slices(box)], since[cells]
-        return bool(now.size and _differs(now, then).mean() < _UNCHANGED)
+        return bool(now.size and _differs(now, then).mean() < slack)
 
     def moves(self, box: Array) -> bool:
         """Whether anything in a box has just changed."""

@@ -9,7 +9,7 @@ from pose3d_ros.geometry import norm
 from pose3d_ros.limits import MAX_PEOPLE
 from pose3d_ros.skeleton import FBI_SHAPE, JOINTS, MIRROR, SHOULDERS, Array
 from pose3d_ros.views import View
-from pose3d_ros.vision.background import Background
+from pose3d_ros.vision.background import UNCHANGED, Background
 from pose3d_ros.vision.crops import Crop
 from pose3d_ros.vision.keypoints import SURE, Reading
 from pose3d_ros.vision.locking import body_box, quality
@@ -41,7 +41,7 @@ class Subject:
 
     box: Array
     vouched: tuple[Array, Array]
-    """Their box and the whole picture, when a finder or a sharp pose last spoke for them."""
+    """Their box and the whole picture, when they were last plainly there."""
     supported_at: float
     """When anything last said that they are there."""
     reading: Reading | None = None
@@ -90,8 +90,13 @@ class Subjects:
                 blob = background.blob(each.box, others, 2 * _MARGIN)
                 stands_out = background.area_of(blob) > _LEAST_BULK * max(each.bulk, size)
                 each.box = background.box_of(blob) if stands_out else each.box
-            stays = background.is_unknown(each.box) and background.is_unchanged(*each.vouched)
-            if (stands_out or stays) and not self.is_hidden(each):
+            if stands_out:
+                each.vouched = each.box, background.picture
+            # Against a known background, leaving changes at least what stood out.
+            slack = UNCHANGED if background.is_unknown(each.box) else _LEAST_BULK / 2
+            if (stands_out or background.is_unchanged(*each.vouched, slack)) and not self.is_hidden(
+                each
+            ):
                 each.supported_at, each.misses = self.clock, 0
 
     def cells_of_read(self, margin: float = _MARGIN / 2) -> Array:
