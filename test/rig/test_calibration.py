@@ -44,6 +44,7 @@ def test_a_given_height_or_distance_sets_the_scale(room):
     distance = norm(room.rig.positions[0] - room.rig.positions[1])
     for scale, source, factor in (
         (Scale(height=1.2 * stature(segment_lengths(room.joints[:, 0]))), "given height", 1.2),
+        (Scale(camera_height=1.3 * room.rig.positions[0, 2]), "camera height", 1.3),
         (Scale(camera_distance=0.7 * distance), "camera distance", 0.7),
     ):
         rig = calibrate(room, scale)
@@ -58,6 +59,8 @@ def test_upper_bodies_give_a_rig_and_a_floor_that_is_called_a_guess(room):
     keypoints[..., LEGS.start + 2 :, :] = 0
     upper = replace(room, keypoints=keypoints)
     rig = calibrate(upper)
+    given = calibrate(upper, Scale(camera_height=2.0))
+    assert given.positions[0, 2] == pytest.approx(2.0) and not given.floor_is_guess
     assert rig.floor_is_guess
     assert "walk" not in rig.advice
     assert rotation_errors(rig.rotations, room.rig.rotations).max() < 3
@@ -94,6 +97,7 @@ def test_live_locks_notices_a_bump_and_mends_it_with_the_world_in_place(victim):
     assert results[300].locked
     assert any(result.rig.trusts[victim] < Trust.PROVISIONAL for result in results[390:450])
     assert results[-1].locked
+    assert np.allclose(np.linalg.det(results[-1].rig.rotations), 1, atol=1e-9)
     assert rotation_errors(results[-1].rig.rotations, turned.rotations).max() < 1.5
     assert norm(results[-1].rig.positions[1] - results[389].rig.positions[1]) < 0.4
     assert score(room, record(results)).switches == 0
