@@ -23,7 +23,8 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 test: setup lint
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/python -m pytest --numprocesses 2 --ignore test/nodes
+	$(BIN)/python -m pytest test/nodes  # alone, since the learner only gets idle time
 
 test-slow: setup
 	$(BIN)/python -m pytest -m slow

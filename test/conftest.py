@@ -31,11 +31,3 @@ def footage():
 def room():
     """One person walks for twelve seconds among four cameras."""
     return simulated_room(seconds=12)
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Tests of nodes share the machine's ROS domains, so they go to one worker."""
-    for item in items:
-        if "bench" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("ros"))

@@ -22,6 +22,8 @@ _FILLED = 0.1
 """The least share of a person's box that they make differ from the background."""
 UNCHANGED = 0.12
 """The share of a box that may change while whatever is in it stays."""
+_SOLID = 1.6
+"""A body differs by at least this many `_CHANGE`s on average; a change of light seldom does."""
 _OUTLINED = 0.6
 """The least contrast along a blob's rim, as a share of the background's there."""
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -144,7 +146,8 @@ class Background:
             sum(cv2.mean(cv2.morphologyEx(each, cv2.MORPH_GRADIENT, _NEIGHBOURS), rim))
             for each in (self.picture, self._colours)
         )
-        return blob & (now > _OUTLINED * then)
+        contrast = max(cv2.mean(cv2.absdiff(self.picture, self._colours), blob.view(np.uint8)))
+        return blob & (now > _OUTLINED * then and contrast > _SOLID * _CHANGE)
 
     def area_of(self, mask: Array) -> float:
         """In square pixels."""

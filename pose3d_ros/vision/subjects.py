@@ -90,7 +90,7 @@ class Subjects:
                 blob = background.blob(each.box, others, 2 * _MARGIN)
                 stands_out = background.area_of(blob) > _LEAST_BULK * max(each.bulk, size)
                 each.box = background.box_of(blob) if stands_out else each.box
-            if stands_out:
+            if stands_out and (each.is_read or background.is_unknown(each.box)):
                 each.vouched = each.box, background.picture
             # Against a known background, leaving changes at least what stood out.
             slack = UNCHANGED if background.is_unknown(each.box) else _LEAST_BULK / 2
