@@ -24,9 +24,6 @@ UNCHANGED = 0.12
 """The share of a box that may change while whatever is in it stays."""
 _SOLID = 1.6
 """A body differs by at least this many `_CHANGE`s on average; a change of light seldom does."""
-_OUTLINED = 0.6
-"""The least contrast along a blob's rim, as a share of the background's there."""
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 _SHADOW = (0.6, 0.12)
 """A shadow leaves at least this share of the light, and of each colour the same within this."""
 
@@ -140,14 +137,8 @@ class Background:
         sizes = np.bincount(labels[self._slices(box)].ravel(), minlength=labels.max() + 1)
         sizes[0] = 0
         blob = (sizes > sizes.max() / 4)[labels]
-        # Where something has gone, it is the background that has the blob's outline.
-        rim = cv2.morphologyEx(blob.view(np.uint8), cv2.MORPH_GRADIENT, _NEIGHBOURS)
-        now, then = (
-            sum(cv2.mean(cv2.morphologyEx(each, cv2.MORPH_GRADIENT, _NEIGHBOURS), rim))
-            for each in (self.picture, self._colours)
-        )
         contrast = max(cv2.mean(cv2.absdiff(self.picture, self._colours), blob.view(np.uint8)))
-        return blob & (now > _OUTLINED * then and contrast > _SOLID * _CHANGE)
+        return blob & (contrast > _SOLID * _CHANGE)
 
     def area_of(self, mask: Array) -> float:
         """In square pixels."""

@@ -82,14 +82,16 @@ def test_a_newcomer_is_found_at_once_where_something_else_has_moved(detect, foot
     assert len(views[-1][0].keypoints) == 1
 
 
-def test_where_something_has_gone_nobody_is_held(footage):
+def test_what_has_passed_by_leaves_nothing_to_hold(footage):
     empty = thumbnail(PackedImage(empty_room(footage[0][2])))
     filled, box = empty.copy(), np.array([150.0, 300, 350, 600])
     filled[50:90, 25:50] = 230
-    for first, second, expected in ((empty, filled, True), (filled, empty, False)):
-        background = Background((544, 960), first)
-        background.update(second, [box], 0.1)
-        assert background.blob(box, background.mask([]), 0.2).any() == expected
+    background = Background((544, 960), empty)
+    for _ in range(5):
+        background.update(filled, [], 0.1)
+    assert background.blob(box, background.mask([]), 0.2).any()
+    background.update(empty, [box], 0.1)
+    assert not background.blob(box, background.mask([]), 0.2).any()
 
 
 @pytest.mark.parametrize("level", [0, 255, None])
