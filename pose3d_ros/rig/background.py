@@ -9,7 +9,8 @@ from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
-_NICENESS = 12
+_NICENESS = 3
+"""On a machine that the networks fill, any nicer would put the lock off by many seconds."""
 
 
 def _prepare() -> None:
