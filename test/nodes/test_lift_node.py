@@ -308,7 +308,8 @@ def test_the_2d_stage_feeds_a_fusing_node(bench, footage):
     bench.connect()
     bench.play_until(
         [each[2:] for each in footage],
-        lambda: "2 /cam1" in bench.log and bench.joints and bench.joints[-1].width == 17,
+        # The very first skeleton rests on one frame of one camera, so let the floor settle.
+        lambda: "2 /cam1" in bench.log and [each.width for each in bench.joints[-15:]] == [17] * 15,
         answered=False,
     )
     assert read_people(bench.joints[-1]).popitem()[1][NOSE, 2] > 1
