@@ -47,6 +47,8 @@ class Admission:
         self._subjects, self._read = subjects, read
         self._waiting: list[_Candidate] = []
         self._refused: list[_Candidate] = []
+        self.picture = subjects.background.picture
+        """The background's when the search began. Live, someone may have gone before it ends."""
 
     @property
     def doubtful(self) -> list[Array]:
@@ -94,7 +96,7 @@ class Admission:
             box is not None
             and odds + _FINDER_LIMIT * subjects.background.unknown_share(subject.box) > 0
         ):
-            subjects.vouch(subject)
+            subjects.vouch(subject, self.picture)
             self._retry(search, subject, box)
         elif share_inside(subject.box, search.region) > _WHOLLY:
             subject.misses += 1
@@ -134,12 +136,12 @@ class Admission:
             odds += _UNREADABLE
         else:
             odds += _PER_SHARPNESS * (quality(reading, box, subjects.size) - _EVEN_SHARPNESS)
-        self._judge(_Candidate(box, subjects.background.picture, reading, finder_odds, odds), final)
+        self._judge(_Candidate(box, self.picture, reading, finder_odds, odds), final)
 
     def _judge(self, candidate: _Candidate, final: bool) -> None:
         is_new = not (candidate.reading and self._subjects.is_taken(candidate.reading))
         if is_new and candidate.odds > (0 if final else _FINDER_LIMIT) - _DOUBT:
-            self._subjects.take_on(candidate.box, candidate.reading)
+            self._subjects.take_on(candidate.box, candidate.reading, candidate.picture)
         elif is_new and candidate.odds > _WORTH_ASKING and not final:
             self._waiting = [*self._waiting, candidate][-MAX_PEOPLE:]
         else:

@@ -137,6 +137,7 @@ class Schedule:
     def begin(self, image: Image) -> Search:
         """The search that `wish` announced."""
         subjects, turn = self._subjects, 0
+        self._admission.picture = subjects.background.picture
         self._searched = np.zeros_like(self._moved)
         if self._is_called:
             boxes = [each.box for each in subjects.in_need()]

@@ -140,11 +140,13 @@ class Subjects:
                 continue
             box = body_box(reading, self.size)
             unread = (e for e in self.people if not e.is_read and overlap(e.box, box) > SAME_BOX)
-            subject = subject or next(unread, None) or self.take_on(box, None)
+            subject = (
+                subject or next(unread, None) or self.take_on(box, None, self.background.picture)
+            )
             moved = 1 - overlap(box, subject.box)
             self.aim(subject, box, reading)
             if reading.sharpness > SURE:
-                self.vouch(subject)
+                self.vouch(subject, self.background.picture)
                 subject.retry_at, subject.retry_wait = self.clock, FIRST_RETRY
                 self._turns[reading.next_crop.turn] += moved
         self.people = [each for each in self.people if not self._has_left(each)][:MAX_PEOPLE]
@@ -157,12 +159,10 @@ class Subjects:
             np.array([each.box for each in self.people if not each.is_read]).reshape(-1, 4),
         )
 
-    def take_on(self, box: Array, reading: Reading | None) -> Subject:
-        """A newcomer."""
+    def take_on(self, box: Array, reading: Reading | None, picture: Array) -> Subject:
+        """A newcomer, who was seen in this picture of the background's."""
         self.background.doubt(box)
-        subject = Subject(
-            box, (box, self.background.picture), self.clock, retry_at=self.clock + FIRST_RETRY
-        )
+        subject = Subject(box, (box, picture), self.clock, retry_at=self.clock + FIRST_RETRY)
         if reading:
             self.aim(subject, box, reading)
         self.people.append(subject)
@@ -177,10 +177,10 @@ class Subjects:
             self.clock,
         )
 
-    def vouch(self, subject: Subject) -> None:
+    def vouch(self, subject: Subject, picture: Array) -> None:
         """A finder or a sharp pose has spoken for someone."""
         subject.supported_at, subject.misses = self.clock, 0
-        subject.vouched = subject.box, self.background.picture
+        subject.vouched = subject.box, picture
 
     def is_taken(self, reading: Reading, but: Subject | None = None) -> bool:
         """Whether a reading shows someone who is being read already."""
